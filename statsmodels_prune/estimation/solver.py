@@ -19,6 +19,7 @@ from statsmodels_prune.estimation.starts import outlier_weights, tilted_starts
 from statsmodels_prune.families import LOG_ZERO, Likelihood, Point
 
 _FIRST_ITERATIONS = 15  # an ascent that needs more is probably chasing a supremum
+_CONFIRMING_ITERATIONS = 3
 _MANY_ROWS = 2000  # past this single rows rarely make maxima of their own, and fewer starts are tried
 _THINNING = 16
 _MOVE, _RELATIVE_MOVE = 0.01, 1e-4  # on a tail a step moves a predictor by 1/30 or more, even a probit's
@@ -35,7 +36,7 @@ def solve(problem: Problem, start: np.ndarray | None = None, maxiter: int = MAX_
     elif problem.family.edge is not None:
         best, ascent = _solve_dispersed(problem, maxiter)
     elif problem.family.concave:
-        best, ascent = _solve_concave(problem, maxiter)
+        best, ascent = _confirm(problem, start, maxiter) or _solve_concave(problem, maxiter)
     else:
         best, ascent = _solve_heavy_tailed(problem, maxiter)
     if start is not None and not problem.family.concave:
@@ -102,6 +103,21 @@ def _in_working_coordinates(problem: Problem, params: np.ndarray) -> np.ndarray:
     if problem.family.has_log_extra:
         params[-1] = np.log(max(params[-1], 1e-4))
     return np.linalg.lstsq(problem.transform, params, rcond=0)[0]
+
+
+def _confirm(problem: Problem, start: np.ndarray | None, maxiter: int) -> tuple[Maximum, _Ascent] | None:
+    """The maximum, if it is finite and a step or two from `start`."""
+    if (
+        start is None
+        or not problem.family.can_diverge
+        or len(problem.bounds.limits)
+        or not np.isfinite(start).all()
+    ):
+        return None
+    ascent = _Ascent(problem, None, maxiter)
+    found = ascent.climb(_in_working_coordinates(problem, start), _CONFIRMING_ITERATIONS)
+    is_finite = found.converged and rules_out_separation(problem.likelihood, found.point)
+    return (found, ascent) if is_finite else None
 
 
 def _solve_concave(problem: Problem, maxiter: int) -> tuple[Maximum, _Ascent]:

@@ -43,8 +43,11 @@ def _distinct(column: np.ndarray) -> np.ndarray:
 
 def row_scales(x: np.ndarray) -> np.ndarray | None:
     """For each row, the factor of at most 1 that pulls it in; None if no cell is far."""
-    if not (far := far_columns(x)):
-        return None
+    return scales_of(x, far) if (far := far_columns(x)) else None
+
+
+def scales_of(x: np.ndarray, far: dict[int, tuple[float, float]]) -> np.ndarray:
+    """`row_scales`, given the far columns."""
     centres, usual = np.array(list(far.values())).T
     return 1 / np.maximum((np.abs(x[:, list(far)] - centres) / (_PULLED_TO * usual)).max(axis=1), 1)
 

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from statsmodels_prune.estimation import ALIAS_TOLERANCE, CONSTANT_TOLERANCE, Basis
 from statsmodels_prune.families import Sample
-from statsmodels_prune.families.outliers import far_columns, row_scales
+from statsmodels_prune.families.outliers import far_columns, scales_of
 
 # Equal rows are merged if there are this many rows, and a probe of so many shrinks to this share.
 _WORTH_MERGING, _PROBE_ROWS, _MERGED_SHARE = 256, 1000, 0.95
@@ -78,28 +78,29 @@ def _distinct(sample: Sample, spans: Sequence[np.ndarray], rows: np.ndarray) -> 
     return np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
 
 
-def standardise(x: np.ndarray, intercept: bool) -> tuple[np.ndarray, np.ndarray]:
+def standardise(x: np.ndarray, intercept: bool) -> tuple[np.ndarray, ...]:
     """Centre and scale each row of `x`, which holds a column of the design. Constant ones become 0.
 
     A column with far cells goes by its other cells, and so keeps their digits. Returns which columns
-    those are, and for each row of the design the square of the factor that would pull it in.
+    those are, for each row of the design the square of the factor that would pull it in, and which
+    columns vary.
     """
     count, far, nearness = x.shape[1], np.zeros(len(x), bool), np.ones(x.shape[1])
     bulks = far_columns(x.T)
     centre = x.mean(axis=1) if intercept else np.zeros(len(x))
     if bulks:
-        nearness, far[list(bulks)] = np.asarray(row_scales(x.T)) ** 2, True
+        nearness, far[list(bulks)] = scales_of(x.T, bulks) ** 2, True
         centre[far] = [intercept * middle for middle, _ in bulks.values()]
     x -= centre[:, None]
     spread = np.sqrt(np.einsum("ij,ij->i", x, x) / count)
     spread[far] = [usual for _, usual in bulks.values()]
     varies = spread > CONSTANT_TOLERANCE * np.abs(centre)
     x *= (varies / np.where(varies, spread, 1))[:, None]
-    return far, nearness
+    return far, nearness, varies
 
 
 def condition(
-    x: np.ndarray, far: np.ndarray, blocks: list[slice], terms: Terms, kept: Sequence[int]
+    x: np.ndarray, far: np.ndarray, varies: np.ndarray, blocks: list[slice], terms: Terms, kept: Sequence[int]
 ) -> list[slice]:
     """Make each term's block of `x` orthonormal, and orthogonal to the terms that it never goes without.
 
@@ -107,7 +108,6 @@ def condition(
     the blocks less their aliased columns. Far columns are mixed with none, since they would swamp them,
     and a very wide term is left for the kernels to reduce if they ever fit it.
     """
-    varies = np.asarray(x.any(axis=1))
 
     def retain(block: slice, columns: np.ndarray) -> slice:
         if not columns.all():

@@ -37,7 +37,7 @@ CROWDED_AFTER, CROWDED_FLATNESS = 2.0, 0.05
 # These are seconds' worth of work. A search shorter than the first starts no thread.
 ALONE, LONGEST_TURN, LONGEST_REMOTE_TURN = 0.02, 0.25, 1.0
 # On wide data the scout works alone for as long as it improves, up to this many seconds' worth.
-HEAD_START = 0.2
+HEAD_START, PATIENCE = 0.2, 0.005
 # Small ranks are proved on the side, in case the whole tree never finishes. They get the first share
 # of the work after this many seconds' worth, and the second once half of the time is gone.
 RANKS_AFTER, RANKS_SHARES = 1.0, (0.03, 0.12)
@@ -168,10 +168,15 @@ class _Search:
         return "complete"
 
     @property
-    def _scout_goes_first(self) -> bool:
+    def _head_start(self) -> float:
         """With no fit to guide them, a tree's first blocks are sized by the leader, and they last."""
-        is_early = self.dispatcher is None and self.work < HEAD_START * WORK_PER_SECOND
-        return is_early and not self.worker.root_bound > 0 and self.scout.due(self.worker.problem, self.rule)
+        if self.worker.guides or self.fronts[Job.BLOCKS].work:
+            return 0.0
+        return min(self.scout.useful_work + PATIENCE * WORK_PER_SECOND, HEAD_START * WORK_PER_SECOND)
+
+    @property
+    def _scout_goes_first(self) -> bool:
+        return self.dispatcher is None and self.work < self._head_start and self._next_job() is Job.SCOUT
 
     def _raise_bound(self, front: Front) -> None:
         """Depth first leaves the root's children for last, so split the nodes with the most slack."""
@@ -207,8 +212,8 @@ class _Search:
         """The job that is due and has something to give out."""
         scout, fronts, budget = self.scout, self.fronts, self.control.budget
         if not self._running(Job.SCOUT):
-            scout.allow(sum(front.work for front in fronts.values()))
-            scout.allowance = max(scout.allowance, SCOUTS_SHARE * (self.work - HOPEFUL_SHARE * budget))
+            extra = max(SCOUTS_SHARE * (self.work - HOPEFUL_SHARE * budget), self._head_start)
+            scout.allow(sum(front.work for front in fronts.values()), extra)
             if scout.due(self.worker.problem, self.rule):
                 return Job.SCOUT
         if self.small_credit > 0 and not self._running(Job.SMALL):

@@ -1,6 +1,6 @@
 """The arrays of one search, which all of its workers share."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
@@ -26,6 +26,8 @@ from statsmodels_prune.search.machine import padded, zeros
 _STACK_FLOATS = 2**28
 # A fit has a weight for each row and pair of classes, and every level of the tree holds a fit.
 _MOST_WEIGHTS = 20_000_000
+# So many rows usually tell how two codings of a sub-model's columns relate.
+_ROWS_FOR_A_START = 2000
 
 
 class Measured(NamedTuple):
@@ -82,8 +84,8 @@ class SearchProblem:
             self.x[start:stop, :count] = spans[term][rows].T
             blocks[term] = slice(0, 0) if term in self.kept else slice(start, stop)
         blocks.append(slice(ends[len(others)], ends[-1]))
-        self.far, self.nearness = standardise(self.x[:, :count], self.intercept)
-        *blocks, self.kept_block = condition(self.x[:, :count], self.far, blocks, terms, self.kept)
+        self.far, self.nearness, varies = standardise(self.x[:, :count], self.intercept)
+        *blocks, self.kept_block = condition(self.x[:, :count], self.far, varies, blocks, terms, self.kept)
 
         useful = {term for term in others if blocks[term].stop > blocks[term].start}
         if terms.excludes:
@@ -157,11 +159,15 @@ class SearchProblem:
         """The inverse of `llf_of`."""
         return self.units.deviance_of(llf)
 
+    def slots_of(self, terms: Iterable[int]) -> list[int]:
+        """The positions in a node of those of these terms that are free."""
+        return [self.slots[term] for term in terms if term in self.slots]
+
     def design(self, terms: Sequence[int] | None, rows: slice = slice(None)) -> np.ndarray:
         """Columns that span a sub-model; for None, the model with not even the kept terms."""
         x, absorbed = self.x[:, : len(self.sample.y)][:, rows], self.sample.family.absorbs_intercept
         blocks = [] if terms is None else [self.kept_block]
-        blocks += [self.blocks[self.slots[term]] for term in terms or () if term in self.slots]
+        blocks += [self.blocks[slot] for slot in self.slots_of(terms or ())]
         constant = np.ones((int(self.intercept and not absorbed), x.shape[1]))
         return np.vstack([constant, *(x[block] for block in blocks)]).T
 
@@ -197,7 +203,7 @@ class SearchProblem:
             self._peaks[terms] = deviance, beta[np.argsort(params)]
 
     def start_for(self, terms: tuple[int, ...], exog: np.ndarray, sample: Sample) -> np.ndarray | None:
-        """Where a Cauchy search found a sub-model's maximum, which a fit's own starts may miss.
+        """Where the search found a sub-model's maximum. That saves steps, and a Cauchy fit may miss it.
 
         `exog` holds the sub-model's own columns on the rows of `sample`, which the search was made from.
         """
@@ -205,14 +211,16 @@ class SearchProblem:
         if terms not in self._peaks or family.latent is None or family != sample.family:
             return None
         extras, beta = np.split(self._peaks[terms][1], [family.n_extras])
-        x = np.column_stack([exog[self._rows], np.ones((len(self.sample.y), int(family.has_thresholds)))])
+        rows = slice(None, None, len(self.sample.y) // _ROWS_FOR_A_START + 1 if family.concave else 1)
+        x = exog[self._rows][rows]
+        x = np.column_stack([x, np.ones((len(x), int(family.has_thresholds)))])
         scales = np.abs(x).max(axis=0, initial=1e-300)
-        found = np.linalg.lstsq(x / scales, self.design(terms) @ beta, rcond=1e-14)[0] / scales
+        found = np.linalg.lstsq(x / scales, self.design(terms, rows) @ beta, rcond=1e-14)[0] / scales
         return np.append(found[:-1], extras - found[-1]) if family.has_thresholds else found
 
     def each_term_adds_rank(self, found: Measured) -> bool:
         """Whether a sub-model's rank shows that it has no empty term and no aliased column."""
-        breadths = self.breadth[[self.slots[term] for term in found.terms if term in self.slots]]
+        breadths = self.breadth[self.slots_of(found.terms)]
         return bool(breadths.all() and found.rank == self.kept_rank + breadths.sum())
 
     def allows(self, terms: Collection[int]) -> bool:
@@ -226,7 +234,7 @@ class SearchProblem:
         Where columns are aliased, a term's part is what it adds to those before it. Kept terms come
         first, and share their rank in step with their columns.
         """
-        slots = [self.slots[term] for term in found.terms if term in self.slots]
+        slots = self.slots_of(found.terms)
         ranks = self.breadth
         if found.rank < self.kept_rank + ranks[slots].sum():
             order = self._charging_order[np.isin(self._charging_order, slots)]

@@ -1,13 +1,13 @@
 """All that the driver and the scout know of a worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from statsmodels_prune.search.problem import SearchProblem
 from statsmodels_prune.search.rules import Rule
-from statsmodels_prune.search.worker import Explored
+from statsmodels_prune.search.worker import Explored, Proposals
 
 
 class Explorer(Protocol):
@@ -30,6 +30,10 @@ class Explorer(Protocol):
         """No sub-model has a smaller deviance."""
 
     @property
+    def guides(self) -> bool:
+        """Whether the complete model's fit says anything of the others."""
+
+    @property
     def predictors(self) -> np.ndarray:
         """Each row's linear predictor in each equation, after `scores_at`."""
 
@@ -47,5 +51,8 @@ class Explorer(Protocol):
     def scores_at(self, terms: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
         """Each row's scores and weight near the fit of these terms, if it can say. They only guide."""
 
-    def root_estimates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        """The complete model's coefficients, their covariance and their terms' slots, if they guide well."""
+    def propose(self, node: np.ndarray, rule: Rule, work: float, *, at_root: bool) -> Proposals:
+        """Search a node cheaply and roughly: from the complete model, or else from that of `scores_at`."""
+
+    def fit_work(self, terms: Sequence[int]) -> int:
+        """About what its tree spends on a fit of this many terms."""

@@ -10,11 +10,13 @@ from statsmodels_prune.estimation import estimate, predictors
 from statsmodels_prune.search.kernels.state import OUT, POOL
 from statsmodels_prune.search.problem import Measured, SearchProblem
 from statsmodels_prune.search.rules import Rule, offer_carefully
-from statsmodels_prune.search.worker import CAREFUL_WORK, Explored
+from statsmodels_prune.search.worker import CAREFUL_WORK, Explored, Proposals
 
 
 class Refitter:
     """Does what a `Worker` does, with the solver behind `fit`. Its nodes decide one term at a time."""
+
+    guides = False
 
     def __init__(self, problem: SearchProblem) -> None:
         self.problem, self.deadline, self.fits, self.work = problem, inf, 0, 0
@@ -24,7 +26,7 @@ class Refitter:
         """Fit the sub-model of these terms and the kept ones."""
         found = self._last = self.problem.refit(tuple(sorted({*terms, *self.problem.kept})))
         self.fits += 1
-        self.work += CAREFUL_WORK + 20 * len(self.problem.sample.y) * found.rank**2
+        self.work += self.fit_work(found.terms)
         return found
 
     def start_from_last(self) -> None:
@@ -39,8 +41,13 @@ class Refitter:
     def scores_at(self, terms: tuple[int, ...]) -> None:
         """It has no scores to guide the scout."""
 
-    def root_estimates(self) -> None:
-        """Nor estimates."""
+    def propose(self, node: np.ndarray, rule: Rule, work: float, *, at_root: bool) -> Proposals:
+        """Nor a quadratic model to search."""
+        return Proposals(node[:0], finished=False)
+
+    def fit_work(self, terms: Sequence[int]) -> int:
+        """About what a fit of this many terms takes."""
+        return CAREFUL_WORK + 20 * len(self.problem.sample.y) * len(terms) ** 2
 
     @cached_property
     def root_bound(self) -> float:

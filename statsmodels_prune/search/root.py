@@ -3,6 +3,7 @@
 from math import sqrt
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from statsmodels_prune.families import row_blocks
 from statsmodels_prune.search.kernels.state import Tree
@@ -20,8 +21,12 @@ def set_reach(tree: Tree, problem: SearchProblem) -> None:
     if not (root.settled and np.allclose(root.own_anchor, rows.weight, 1e-12, 1e-13 * rows.cases.max())):
         return
     inverse, norms = root.inverse[:width, :width], solver.design.gram.diagonal()[:width]
-    blocks = (problem.design(problem.free, part).T for part in row_blocks(count, width))
-    leverage = [np.einsum("ji,ji->i", inverse @ x, x) for x in blocks]
+    factor, failed = lapack.dpotrf(inverse, lower=1)
+    if failed:
+        return
+    blocks = (problem.design(problem.free, part) for part in row_blocks(count, width))
+    images = (blas.dtrmm(1.0, factor, x, side=1, lower=1, overwrite_b=1) for x in blocks)
+    leverage = [np.einsum("ij,ij->i", image, image) for image in images]
     # By Cauchy and Schwarz, at least the sums of |score x| that the gradient's rounding goes with.
     pulls = np.sqrt(norms * np.sum(rows.score[:count] ** 2 / root.own_anchor[:count]))
     errors, rounding = np.sqrt(inverse.diagonal()), ROUNDOFF * (count + width)

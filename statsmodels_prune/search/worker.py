@@ -17,6 +17,7 @@ from statsmodels_prune.search.kernels.state import (
     FULL,
     MEASURE,
     OUT,
+    PAUSED,
     POOL,
     ROOT,
     STUCK,
@@ -33,7 +34,9 @@ from statsmodels_prune.search.workspace import make_tree
 WORK_PER_SECOND = 5e9
 # The kernels come back to Python after this much work, a few milliseconds' worth.
 BURST = 30_000_000
-# A fit takes about this many products of two columns with the rows; a careful one the second as well.
+# A fit from an ancestor takes about this many passes over the rows.
+PASSES = 6
+# One with no ancestor takes about this many products of two columns; a careful one the second as well.
 FIT_PRODUCTS, CAREFUL_WORK = 2, 5_000_000
 # A fit of this many parameters is made even after the deadline, so that there is some answer.
 NARROW = 100
@@ -44,9 +47,12 @@ PERFECT_SHARE = 0.01
 
 def no_nodes(terms: int, count: int = 0) -> np.ndarray:
     """Open nodes: term states, a floor on the rank, a bound on the deviance, and a share of the tree."""
-    return np.zeros(
-        count, [("state", np.int16, (terms,)), ("floor", np.int64), ("bound", float), ("share", float)]
-    )
+    return np.zeros(count, _node_type(terms))
+
+
+@cache
+def _node_type(terms: int) -> np.dtype:
+    return np.dtype([("state", np.int16, (terms,)), ("floor", np.int64), ("bound", float), ("share", float)])
 
 
 def root_node(problem: SearchProblem) -> np.ndarray:
@@ -62,6 +68,13 @@ class Explored(NamedTuple):
     nodes: np.ndarray
     fits: int
     work: int
+
+
+class Proposals(NamedTuple):
+    """Sub-models that seem to beat the limits, the best last, with guesses for bounds; and if all were tried."""
+
+    nodes: np.ndarray
+    finished: bool
 
 
 class Worker:
@@ -100,6 +113,15 @@ class Worker:
         """Fit the sub-model of these terms and the kept ones."""
         return self._measure(tuple(sorted({*terms, *self.problem.kept})))
 
+    def fit_work(self, terms: Sequence[int]) -> int:
+        """About what the tree spends on a fit of this many terms."""
+        return PASSES * len(self.problem.sample.y) * (self._width(terms) + tuning.ROW_WORK)
+
+    @property
+    def guides(self) -> bool:
+        """Whether the complete model's fit says anything of the others."""
+        return self.root_bound > 0 and not self.tree.wide
+
     def start_from_last(self) -> None:
         """Start later fits from the coefficients of the sub-model that was measured last."""
         solver, fit = self.tree.solver, self._measured
@@ -135,7 +157,7 @@ class Worker:
         return Measured(terms, fit.value, fit.width - fit.aliases - self.problem.fixed_parameters)
 
     def _refit(self, terms: tuple[int, ...] | None) -> Measured:
-        self.tree.solver.design.work += CAREFUL_WORK + 10 * self._fit_work(self._width(terms or ()))
+        self.tree.solver.design.work += CAREFUL_WORK + 10 * self._first_fit_work(self._width(terms or ()))
         return self.problem.refit(terms)
 
     def _cross_check(self, terms: tuple[int, ...]) -> Measured:
@@ -148,15 +170,17 @@ class Worker:
 
     def _width(self, terms: Sequence[int]) -> int:
         problem = self.problem
-        slots = [problem.slots[term] for term in terms if term in problem.slots]
-        return problem.fixed_parameters + problem.kept_rank + int(problem.breadth[slots].sum())
+        return (
+            problem.fixed_parameters + problem.kept_rank + int(problem.breadth[problem.slots_of(terms)].sum())
+        )
 
-    def _fit_work(self, width: int) -> int:
+    def _first_fit_work(self, width: int) -> int:
         return FIT_PRODUCTS * (len(self.problem.sample.y) + width) * width * width
 
     def _would_overrun(self, width: int) -> bool:
         return (
-            width > NARROW and time.perf_counter() + self._fit_work(width) / WORK_PER_SECOND > self.deadline
+            width > NARROW
+            and time.perf_counter() + self._first_fit_work(width) / WORK_PER_SECOND > self.deadline
         )
 
     def _widest_in_time(self) -> int:
@@ -175,7 +199,7 @@ class Worker:
             and self._width(terms) > tree.widest
         ):
             return False
-        slots = [problem.slots[term] for term in terms or () if term in problem.slots]
+        slots = problem.slots_of(terms or ())
         tree.node.state.fill(OUT)
         tree.node.state.put(slots if terms is None else [*slots, -1], POOL)
         tree.tolerance = tolerance
@@ -212,18 +236,6 @@ class Worker:
         root.bound = max(root.bound, 0.0) if solver.concave else 0.0
         return root.bound
 
-    def root_estimates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        """The complete model's coefficients, their covariance and their terms' slots.
-
-        Only with many rows, where they describe every sub-model well.
-        """
-        root = self._fit_at(0)
-        if not self.root_bound > 0 or self.tree.wide or root.reach == inf:
-            return None
-        null = root.null[: root.aliases, : root.width]
-        covariance = root.inverse[: root.width, : root.width] + tuning.UNIDENTIFIED * null.T @ null
-        return root.beta[: root.width].copy(), covariance, self.tree.solver.design.term
-
     def _follow(self, rule: Rule) -> None:
         if rule.critical is not self._critical:
             set_tests(self.tree, rule, self.problem)
@@ -252,15 +264,11 @@ class Worker:
             cluster_terms(tree, self.problem, self.scores_at(())[0])
         tree.scouting, tree.tolerance = scouting, EXACTLY if tightly else tuning.ROUGH_TOLERANCE
         tree.widest = self._widest_in_time()
-        tree.node.state[-1] = tree.node.trial[-1] = 0  # the kept terms, as one that is neither out nor pooled
         room = stack.capacity // 2
-        left, nodes = [nodes[:-room]], nodes[-room:]
-        count, stack.vouched = len(nodes), False
-        stack.count, stack.state[:count], stack.floor[:count] = count, nodes["state"], nodes["floor"]
-        stack.bound[:count], stack.share[:count] = np.maximum(nodes["bound"], bound), nodes["share"]
-        stack.level[:count] = -1 if tree.wide else 0
+        left = [nodes[:-room]]
+        self._open(nodes[-room:], -1 if tree.wide else 0, bound)
         while True:
-            tree.pause_at = self.work + (0 if tightly else BURST)
+            tree.pause_at = self.work + (0 if tightly else BURST // 10 if scouting else BURST)
             status = self._kernel(tree.address, EXPLORE)
             if status == STUCK:
                 self._vouch()
@@ -273,6 +281,34 @@ class Worker:
         for name in ("state", "floor", "bound", "share"):
             left[-1][name] = getattr(stack, name)[: stack.count]
         return Explored(np.concatenate(left), self.fits - fits, self.work - work)
+
+    def propose(self, node: np.ndarray, rule: Rule, work: float, *, at_root: bool) -> Proposals:
+        """Search a node on one quadratic model, which reads no row and proves nothing.
+
+        The model is the complete one's, or else it touches the deviance at the last fit.
+        """
+        tree, solver, root, found = self.tree, self.tree.solver, self._fit_at(0), [node[:0]]
+        self._follow(rule)
+        self.start_from_last()
+        self._open(node, 0 if at_root else -1, 0.0)
+        reach, root.reach, tree.scouting, tree.approximate = root.reach, 0.0, True, True
+        try:
+            tree.pause_at = self.work  # forming the model is not counted
+            status = self._kernel(tree.address, EXPLORE)
+            tree.pause_at = self.work + work
+            while status == FOUND or (status == PAUSED and self.work <= tree.pause_at):
+                found += [self._current_node()] if status == FOUND else []
+                status = self._kernel(tree.address, EXPLORE)
+        finally:
+            root.reach, tree.approximate, tree.limits.lowered, solver.guess[:] = reach, False, 0, solver.start
+        return Proposals(np.concatenate(found), status == DONE)
+
+    def _open(self, nodes: np.ndarray, level: int, bound: float) -> None:
+        tree, stack, count = self.tree, self.tree.stack, len(nodes)
+        tree.node.state[-1] = tree.node.trial[-1] = 0  # the kept terms, as one that is neither out nor pooled
+        stack.count, stack.state[:count], stack.floor[:count] = count, nodes["state"], nodes["floor"]
+        stack.bound[:count], stack.share[:count] = np.maximum(nodes["bound"], bound), nodes["share"]
+        stack.level[:count], stack.vouched = level, False
 
     def _terms_of(self, state: np.ndarray) -> tuple[int, ...]:
         free = self.problem.free
@@ -297,9 +333,9 @@ class Worker:
         """Offer the sub-model that the kernel found. Returns False if there is no time to fit it."""
         fit, terms = self._fit_at(self.tree.found), self._terms_of(self.tree.node.state[:-1])
         if self._is_exact(fit):
-            if not self.tree.solver.concave:
-                self.problem.note_peak(terms, fit.params[: fit.width], fit.beta[: fit.width], fit.value)
             rule.offer(self._result(terms, fit), self.problem)
+            if terms == rule.leader or not self.tree.solver.concave:
+                self.problem.note_peak(terms, fit.params[: fit.width], fit.beta[: fit.width], fit.value)
         elif self._would_overrun(self._width(terms)):
             return False
         else:

@@ -218,7 +218,7 @@ def check_screen(problem, rng):
         # Some term of some sub-model only just passes.
         rule.critical[:] = 0.9999 * max(rng.choice([r for each in rises for r in each.values()] or [1]), 1e-3)
         w, screen = worker.space, Screen(problem, worker.space, rule)
-        failing = free[screen.failing(allowed, sure, w.nodes.beta[0], w.models.low[0], w.models.high[0])]
+        failing = free[screen.failing(allowed, sure, w.nodes.beta[0])]
         passing = [each for each in rises if min(each.values(), default=0) > rule.critical[1]]
         assert not any(term in each for each in passing for term in failing)
         count += len(failing)

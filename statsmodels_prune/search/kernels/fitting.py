@@ -59,12 +59,13 @@ def newton(solver: Solver, fit: Fit, limit: float, tolerance: float) -> bool:
     and `idle` the steps that gained nothing.
     """
     age, reliefs, idle, former_decrement, moved = 1, 0, 0, inf, True
+    inherited, is_rough = True, tolerance > 0
     for _ in range(tuning.MAX_STEPS):
         if moved:
             project(solver.design, solver.rows.score, solver.gradient)
         if fit.stale:
             reanchor(solver, fit)
-            age, former_decrement = 0, inf
+            age, former_decrement, inherited = 0, inf, False
         gap, moved = propose_step(solver, fit), False
         decrement, curvature = solver.decrement, solver.correction.curvature
         if age > 0 and inverse_is_worn(solver):
@@ -78,6 +79,14 @@ def newton(solver: Solver, fit: Fit, limit: float, tolerance: float) -> bool:
         # A wall changes the weights so fast that only a new inverse tells the gain.
         near = tolerance == UNDER or (gain < tolerance and (age == 0 or solver.last_softness == 0))
         enough = near and value < limit
+        if inherited and is_rough and gain < tuning.LAST_GAIN and tuning.WIDE_SLACK < limit - value < inf:
+            fit.stale = True
+            continue
+        # Rows that spoil this dual point would spoil those of the descendants too.
+        spoilt = enough and is_rough and gap == inf and reliefs == 0
+        if spoilt and solver.relieves and relieve_rows(solver, fit, gap):
+            reliefs = 1
+            continue
         appraise(solver, fit, gap, gain, limit, enough and tolerance != UNDER, age == 0)
         if enough or fit.settled or fit.bound >= limit:
             return True

@@ -7,7 +7,7 @@ from statsmodels_prune.search.kernels.inverse import drop_parameter
 from statsmodels_prune.search.kernels.passes import add_scaled, arrange, combine, copy, long_dot
 from statsmodels_prune.search.kernels.proving import error_term
 from statsmodels_prune.search.kernels.state import FIXED, OUT, Fit, Solver
-from statsmodels_prune.search.machine import Ints, call, helper, inlined, shifted
+from statsmodels_prune.search.machine import Floats, Ints, call, helper, inlined, shifted
 
 # Under this drift, two terms of the series are nearer than the cancelling exponential, and still below.
 SMALL_DRIFT = 1e-3
@@ -100,23 +100,31 @@ def borrowed_bound(solver: Solver, fit: Fit, limit: float) -> bool:
     if fit.stale or not (solver.lends and fit.travelled < tuning.BORROWING_RANGE * fit.base_value):
         return False
     rows, correction, n = solver.rows, solver.correction, solver.rows.count
-    arrange(solver.design, fit)
-    combine(solver.design, fit.beta, fit.base, correction.step)
-    correction.anchor, correction.score = fit.anchor, shifted(fit.base, n)
-    correction.weight = shifted(fit.base, 2 * n)
-    gap = call(solver.gap, correction)
-    if correction.clipped < tuning.HOPELESS_CLIPPING * solver.case_weight:
-        tangent = fit.base_value - 2 * long_dot(correction.dual, correction.step, n)
-        bound, loss = tangent - gap, abs(gap - correction.anchor_curvature)
-        bearable = tuning.BORROWED_LOSS + tuning.BORROWED_SHARE * min(limit - bound, tuning.BORROWED_CAP)
-        if bound >= limit or loss < bearable:
-            error = error_term(solver, fit)
-            fit.bound = max(fit.bound, bound - error)
-            if fit.bound >= limit or error < tuning.BORROWED_LOSS:
-                fit.value = fit.bound + tuning.BORROWED_GUESS * loss
-                solver.fitted += 1
-                return True
+    bound = borrowed_value(solver, fit, fit.beta)
+    loss = abs(fit.origin + fit.travelled - bound)
+    bearable = tuning.BORROWED_LOSS + tuning.BORROWED_SHARE * min(limit - bound, tuning.BORROWED_CAP)
+    if bound >= limit or loss < bearable:
+        error = error_term(solver, fit)
+        fit.bound = max(fit.bound, bound - error)
+        if fit.bound >= limit or error < tuning.BORROWED_LOSS:
+            fit.value = fit.bound + tuning.BORROWED_GUESS * loss
+            solver.fitted += 1
+            return True
     add_scaled(correction.step, -1.0, fit.base, n, rows.eta)
     add_scaled(rows.eta, 1.0, rows.offset, n, rows.eta)
     solver.eta_known = True
     return False
+
+
+@helper
+def borrowed_value(solver: Solver, fit: Fit, beta: Floats) -> float:
+    """The value of the scores that the origin's quadratic model predicts at `beta`, before the error term."""
+    correction, n = solver.correction, solver.rows.count
+    arrange(solver.design, fit)
+    combine(solver.design, beta, fit.base, correction.step)
+    correction.anchor, correction.score = fit.anchor, shifted(fit.base, n)
+    correction.weight = shifted(fit.base, 2 * n)
+    gap = call(solver.gap, correction)
+    if not correction.clipped < tuning.HOPELESS_CLIPPING * solver.case_weight:
+        return -inf
+    return fit.base_value - 2 * long_dot(correction.dual, fit.base, n) - gap

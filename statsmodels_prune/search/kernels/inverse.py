@@ -173,20 +173,24 @@ def relieve_rows(solver: Solver, fit: Fit, gap: float) -> bool:
     if gap < tuning.RELIEF_CAUTION * solver.decrement and correction.clipped < tuning.CLIPPED_ROW:
         return False
     n, width, step, anchor, weight = rows.count, fit.width, correction.step, fit.anchor, rows.weight
-    score, dual, offenders, count = rows.score, correction.dual, rows.spare, 0
+    score, dual, offends, count = rows.score, correction.dual, rows.spare, 0
+    case_weight = solver.case_weight
     for i in range(n):
         move = anchor[i] * step[i]
-        slight = tuning.CLIPPED_ROW * (solver.case_weight + abs(score[i]))
+        slight = tuning.CLIPPED_ROW * (case_weight + abs(score[i]))
         costly = (move * move > tuning.COSTLY_ROW * weight[i]) & (anchor[i] > tuning.OVERWEIGHT * weight[i])
-        offenders[count] = i
-        count += (abs(score[i] - move - dual[i]) > slight) | (costly & (abs(move) > slight))
+        offends[i] = (abs(score[i] - move - dual[i]) > slight) | (costly & (abs(move) > slight))
+        count += offends[i] > 0
     if count == 0 or count > tuning.RELIEVED_ROWS + tuning.RELIEVED_SHARE * n:
         return False
     copy(anchor, n, fit.own_anchor)
     anchor = fit.anchor = fit.own_anchor
     x, image = solver.vector[0], solver.vector[1]
-    for k in range(count):
-        i = int(offenders[k])
+    i = -1
+    for _ in range(count):
+        i += 1
+        while not offends[i] > 0:
+            i += 1
         # Light enough that a step four times as long would still use only part of the row's room.
         cut = anchor[i] - min(anchor[i], weight[i]) / (2 + 4 * abs(step[i]))
         for a in range(width):

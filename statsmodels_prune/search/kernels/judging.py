@@ -11,6 +11,7 @@ from statsmodels_prune.search.kernels.fitting import EXACTLY, UNDER, refine
 from statsmodels_prune.search.kernels.inheriting import descend, lend
 from statsmodels_prune.search.kernels.nodes import limit_at
 from statsmodels_prune.search.kernels.state import FIXED, OUT, Fit, Tree
+from statsmodels_prune.search.kernels.tuning import FINE_TOLERANCE
 from statsmodels_prune.search.machine import helper, inlined
 
 
@@ -33,6 +34,30 @@ def qualifies(tree: Tree, fit: Fit) -> bool:
             return True
         if fails(tree, fit, term):
             return False
+
+
+@inlined
+def seems_better(tree: Tree, fit: Fit, limit: float) -> bool:
+    """`qualifies`, by the quadratic model and Wald statistics. What it passes sets the limits from now on."""
+    terms, strength = tree.terms, tree.guide.strength
+    measure_strengths(tree, fit, True)
+    for term in range(terms.count if tree.limits.tested else 0):
+        if (
+            is_removable(tree, term)
+            and strength[term] < terms.effect[term] * tree.limits.critical[terms.price[term]]
+        ):
+            return False
+    tree.limits.lowered += limit - fit.bound + FINE_TOLERANCE
+    return True
+
+
+@helper
+def is_removable(tree: Tree, term: int) -> bool:
+    state, above = tree.node.state, tree.terms.interactions[term]
+    removable = state[term] != OUT
+    for j in range(above[0]):
+        removable &= state[above[j + 1]] == OUT
+    return removable
 
 
 @helper
@@ -95,12 +120,11 @@ def weakest_removable(tree: Tree) -> int:
     state, trial, strength, weakest = tree.node.state, tree.node.trial, tree.guide.strength, -1
     for term in range(tree.terms.count):
         trial[term] = state[term]
-        if state[term] == OUT or strength[term] < 0:
-            continue
-        above, inside = tree.terms.interactions[term], False
-        for j in range(above[0]):
-            inside |= state[above[j + 1]] != OUT
-        if not inside and (weakest < 0 or strength[term] < strength[weakest]):
+        if (
+            strength[term] >= 0
+            and is_removable(tree, term)
+            and (weakest < 0 or strength[term] < strength[weakest])
+        ):
             weakest = term
     if weakest >= 0:
         strength[weakest], trial[weakest] = -1.0, OUT

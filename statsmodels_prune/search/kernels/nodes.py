@@ -11,9 +11,8 @@ def limit_at(limits: Limits, rank: int, charge: float) -> float:
     """The deviance to get under, for any sub-model of at least this rank and charge."""
     if rank > limits.max_rank:
         return -inf
-    return max(
-        limits.by_rank[rank], limits.by_tick[min(int(charge * limits.ticks_per_charge), limits.last_tick)]
-    )
+    tick = min(int(charge * limits.ticks_per_charge), limits.last_tick)
+    return max(limits.by_rank[rank], limits.by_tick[tick]) - limits.lowered
 
 
 @inlined

@@ -13,18 +13,26 @@ from math import inf, sqrt
 from statsmodels_prune.search.kernels.passes import absolute_sum, add_scaled, dot, project
 from statsmodels_prune.search.kernels.state import Fit, Solver
 from statsmodels_prune.search.kernels.tolerances import HORIZON, NO_PULL, ROUNDOFF, STEEPEST, TINY
-from statsmodels_prune.search.machine import Floats, helper, inlined, shifted
+from statsmodels_prune.search.machine import Floats, Ints, helper, inlined, shifted
 
 
-@helper
+@inlined
 def error_term(solver: Solver, fit: Fit) -> float:
     """What to take off the bound from `correction.dual`, for the arranged fit.
 
     Sets `solver.rounding`, and leaves the residual in `solver.vector[0]`.
     """
+    return error_term_without(solver, fit, fit.params, 0)
+
+
+@helper
+def error_term_without(solver: Solver, fit: Fit, leaving: Ints, count: int) -> float:
+    """The same, for the model that lacks the fit's parameters at so many positions."""
     design, dual, width = solver.design, solver.correction.dual, fit.width
     residual, mass = solver.vector[0], solver.vector[1]
     project(design, dual, residual)
+    for k in range(count):
+        residual[leaving[k]] = 0.0
     total = absolute_sum(dual, solver.rows.count * solver.rows.channels) + TINY
     for a in range(width):
         mass[a] = total

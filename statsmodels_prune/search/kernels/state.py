@@ -191,6 +191,7 @@ class Limits(Record):
     by_tick: Floats
     ticks_per_charge: float  # 0 if the charge is the rank
     last_tick: int
+    lowered: float  # by what an approximate search has found
     max_rank: int
     max_terms: int
     tested: int  # a term must cost something to drop: see `test_threshold`
@@ -264,6 +265,7 @@ class Tree(Record):
     widest: int  # the most parameters that a fit may have
     wide: int  # the complete model cannot guide the search
     scouting: int  # the nodes are small, so fit them even in a wide problem
+    approximate: int  # they are judged by one quadratic model alone, which proves nothing
     tolerance: float  # how well to fit a node that cannot be pruned
     pause_at: int  # come back when the work passes this
     found: int  # the level of the fit that was measured or found

@@ -8,7 +8,8 @@ parameters than its *floor*, the sum over blocks of the cheapest term.
 from math import inf
 
 from statsmodels_prune.search.kernels.branching import choose_branch, measure_strengths
-from statsmodels_prune.search.kernels.fitting import refine
+from statsmodels_prune.search.kernels.fitting import UNDER, refine
+from statsmodels_prune.search.kernels.foreseeing import is_hopeless
 from statsmodels_prune.search.kernels.inheriting import (
     begin,
     borrowed_bound,
@@ -17,8 +18,9 @@ from statsmodels_prune.search.kernels.inheriting import (
     lend,
     rowless_bound,
 )
-from statsmodels_prune.search.kernels.judging import qualifies
+from statsmodels_prune.search.kernels.judging import qualifies, seems_better
 from statsmodels_prune.search.kernels.nodes import choose_impossible, enter, keep_one, limit_at, push, survey
+from statsmodels_prune.search.kernels.passes import add_scaled
 from statsmodels_prune.search.kernels.rowless import keep_needed, narrow
 from statsmodels_prune.search.kernels.state import (
     DONE,
@@ -29,10 +31,11 @@ from statsmodels_prune.search.kernels.state import (
     ROOT,
     STUCK,
     Fit,
+    Solver,
     Tree,
     tree_at,
 )
-from statsmodels_prune.search.kernels.tuning import LEAST_SLACK, TERM_WORK
+from statsmodels_prune.search.kernels.tuning import LEAST_SLACK, PAIR_WORK, TERM_WORK
 from statsmodels_prune.search.machine import helper, inlined
 
 
@@ -77,16 +80,20 @@ def expand(tree: Tree) -> int:
     tree.found = max(parent, 0) + 1
     fit, fitted = tree.fits[tree.found], parent >= 0 or worth_fitting(tree, width)
     level = tree.found if fitted else -1
-    narrowed = parent >= 0 and is_exact(tree.fits[parent])
+    narrowed = parent >= 0 and is_exact(tree.fits[parent]) and not (tree.approximate and tree.limits.tested)
     if narrowed:
         narrowed = narrow(tree, tree.fits[parent], fit)
     elif parent >= 0:
         descend(solver, tree.fits[parent], fit, node.state)
     elif fitted:
         begin(solver, fit, node.state)
+        if tree.approximate:
+            approximate(solver, fit)
     fit.bound = max(fit.bound, bound) if fitted else bound
     due = fitted and not (rowless_bound(solver, fit, limit) or borrowed_bound(solver, fit, limit))
     guided = False
+    if due and tree.approximate:
+        return DONE
 
     while fit.bound < limit:
         # With no room for two sides, or now that a fit would help, the node goes back as it is.
@@ -94,6 +101,8 @@ def expand(tree: Tree) -> int:
             push(tree, 0, level, fit.bound, share)
             break
         if node.undecided == 0:
+            if tree.approximate:
+                return FOUND if fitted and seems_better(tree, fit, limit) else DONE
             if narrowed:  # open nodes may still start from that fit, so the whole one takes the next level
                 fit, bound, tree.found = fit[1], fit.bound, level + 1
                 begin(solver, fit, node.state)
@@ -124,11 +133,25 @@ def expand(tree: Tree) -> int:
             count = choose_branch(tree, fit, fitted, max(limit - fit.value, LEAST_SLACK))
             bound = bound_after(solver, fit, max(tree.guide.cost, 0.0)) if foresees else fit.bound
             if bound < limit:
-                share /= 2
-                push(tree, count, level, bound, share)
+                push(tree, count, level, bound, share / 2)
+                if fitted and not foresees and is_hopeless(tree, fit, stack.state[stack.count - 1], limit):
+                    stack.count -= 1
+                else:
+                    share /= 2
             keep_one(node, count)
+        solver.design.work += (TERM_WORK + PAIR_WORK * node.undecided) * node.undecided
         limit = survey(tree)
     return FULL if stack.count == stack.capacity else DONE
+
+
+@inlined
+def approximate(solver: Solver, fit: Fit) -> None:
+    """Treat the quadratic model at a fit's start as if it were the deviance."""
+    refine(solver, fit, inf, UNDER)
+    lend(solver, fit)
+    if not solver.corrects:
+        add_scaled(fit.beta, 1.0, solver.direction, fit.width, fit.beta)
+    fit.reach, fit.bound = 0.0, -inf
 
 
 @inlined

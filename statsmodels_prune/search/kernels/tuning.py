@@ -3,8 +3,9 @@
 # Passes. Rows that stay in cache while every pair of columns visits them, and columns that memory can
 # stream at once.
 CHUNK, STREAMS = 512, 8
-# Work is counted in multiplications. These price a row's likelihood and a node's bookkeeping, per term.
-ROW_WORK, TERM_WORK = 16, 100
+# Work is counted in multiplications. These price a row's likelihood, a term's part in a node or a branch,
+# and a pair's part in a branch.
+ROW_WORK, TERM_WORK, PAIR_WORK = 16, 80, 8
 
 # Newton's method gives up after so many steps, or so many that gain nothing. A far row on its way out
 # takes a few dozen of the second kind.
@@ -15,6 +16,8 @@ MAX_AGE, SLOW_PROGRESS = 4, 0.6
 WORN, WORN_ROUNDING = 1e-5, 1e-13
 # Or when sweeps have cancelled all but this share of a variance.
 CANCELLATION = 1e-6
+# Or, once a step gains less than the second, for a node with this much slack: many descendants go by it.
+WIDE_SLACK, LAST_GAIN = 10.0, 1.0
 # With no dual point, only the gradient proves anything. From this decrement on, a new inverse removes it.
 HOME_STRETCH = 1e-5
 # A stale inverse makes steps too short, so they are lengthened, up to this many times.
@@ -44,11 +47,13 @@ MOST_LEVERAGE = 0.999
 
 # Past these, the inherited bounds lose too much: the drift of a log weight, and a rise as a share of the
 # deviance.
-ROWLESS_RANGE, BORROWING_RANGE = 0.8, 0.04
+ROWLESS_RANGE, BORROWING_RANGE = 0.8, 0.025
 # A borrowed bound will do if it is this near its prediction, plus a share of the slack up to a cap.
 BORROWED_LOSS, BORROWED_SHARE, BORROWED_CAP = 0.5, 0.1, 20.0
 # The smallest deviance tends to lie this share of the way from that bound to the prediction.
 BORROWED_GUESS = 0.3
+# A side is foreseen with a move that promises so many times the slack, plus this much.
+AIM_FACTOR, AIM_MARGIN = 1.1, 0.1
 # How well to know the deviance of a node that cannot be pruned.
 ROUGH_TOLERANCE = 0.05
 

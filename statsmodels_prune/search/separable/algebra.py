@@ -23,12 +23,12 @@ from statsmodels_prune.search.machine.checking import resolved
 from statsmodels_prune.search.separable.state import CHUNK, Workspace
 
 # Fortran's options, which see each of our matrices transposed.
-UPPER, RIGHT, PLAIN, TRANSPOSED = ord("U"), ord("R"), ord("N"), ord("T")
+UPPER, PLAIN, TRANSPOSED = ord("U"), ord("N"), ord("T")
 
 
 @extending.intrinsic
 def fortran(typing: Any, address: Any, arguments: Any) -> Any:
-    """Call a routine of BLAS or LAPACK, which takes a pointer to each argument."""
+    """Call a routine of BLAS, which takes a pointer to each argument."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointers = []
@@ -115,24 +115,17 @@ def form_gram(w: Workspace, weights: Floats, out: FloatRows) -> None:
 
 
 @helper
-def form_leverages(w: Workspace, out: Floats) -> None:
-    """out = each piece's x' inverse(w.square) x, on the used columns. w.square is positive definite."""
-    width, factor, first = w.width, w.square[0], 0
-    fortran(w.potrf, (UPPER, width, factor, stride(w), 0))
-    fortran(w.trtri, (UPPER, PLAIN, width, factor, stride(w), 0))
-    while first < w.pieces:
-        count, i = min(CHUNK, w.pieces - first), 0
-        for a in range(width):
-            copy(shifted(w.x[w.used[a]], first), count, shifted(w.chunk, a * CHUNK))
-        fortran(w.trmm, (RIGHT, UPPER, PLAIN, PLAIN, count, width, 1.0, factor, stride(w), w.chunk, CHUNK))
-        while i < count:
-            squares = spread(0.0)
-            for a in range(width):
-                squares += load(w.chunk, a * CHUNK + i) * load(w.chunk, a * CHUNK + i)
-            store(out, first + i, squares)
-            i += LANES
-        first += count
-    w.work += w.pieces * width * (width + 24) // 5
+def gather(w: Workspace, first: int, length: int) -> None:
+    """Put so many pieces of the used columns in w.chunk."""
+    for a in range(w.width):
+        copy(shifted(w.x[w.used[a]], first), length, shifted(w.chunk, a * CHUNK))
+
+
+@helper
+def multiply(w: Workspace, length: int, count: int) -> None:
+    """w.products = the pieces in w.chunk times each of the first `count` of w.steps."""
+    shape = PLAIN, PLAIN, length, count, w.width
+    fortran(w.gemm, (*shape, 1.0, w.chunk, CHUNK, w.steps[0], stride(w), 0.0, w.products, CHUNK))
 
 
 @helper

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from statsmodels_prune.families import LINKS
+from statsmodels_prune.search.kernels import gaps
 from statsmodels_prune.search.machine import compile_callback
 from statsmodels_prune.search.machine.scalars import compilable
 from statsmodels_prune.search.problem import SearchProblem
@@ -46,6 +47,8 @@ class Pieces(NamedTuple):
     cases: np.ndarray
     offset: np.ndarray
     saturated: np.ndarray
+    lowest_score: np.ndarray
+    highest_score: np.ndarray
     ends: list[int]
 
 
@@ -92,8 +95,11 @@ def loops_of(problem: SearchProblem) -> list[tuple[int, int]]:
             (compile_callback(rows.evaluate_classes).address, compile_callback(rows.flatten_classes).address)
         ]
     if builder is _ordinal_logit:
-        return [_loops(_as_piece(LINKS["logit"].outcome, True), "logit"), _loops(rows.interval, "interval")]
-    return [_loops(piece_row(problem), layout.label)]
+        return [
+            _loops(_as_piece(LINKS["logit"].outcome, True), "logit", "logit_row_gap"),
+            _loops(rows.interval, "interval", "square_row_gap"),
+        ]
+    return [_loops(piece_row(problem), layout.label, layout.gap_row)]
 
 
 def piece_row(problem: SearchProblem) -> Callable[..., Any]:
@@ -131,7 +137,8 @@ def _single(problem: SearchProblem, x: np.ndarray, term: np.ndarray) -> Pieces:
     unit = np.sqrt(layout.size.mean()) if layout.quadratic else 1.0
     arrays = layout.y * unit, layout.size / unit**2, sample.weights, sample.offset * unit
     saturated = sample.family.saturated(sample.y, sample.size)
-    return Pieces(x, term, start * unit, *arrays, saturated, [count])
+    scores = (sample.weights * edge for edge in layout.scores)
+    return Pieces(x, term, start * unit, *arrays, saturated, *scores, [count])
 
 
 def _ordinal_logit(problem: SearchProblem, x: np.ndarray, term: np.ndarray) -> Pieces:
@@ -152,6 +159,8 @@ def _ordinal_logit(problem: SearchProblem, x: np.ndarray, term: np.ndarray) -> P
         cases,
         np.r_[-sample.offset[both], inner],
         0 * sign,
+        -cases * (sign < 0),
+        np.where(sign, cases * (sign > 0), gaps.ENDLESS),
         [len(both), len(sign)],
     )
 
@@ -165,7 +174,7 @@ def _multinomial(problem: SearchProblem, x: np.ndarray, term: np.ndarray) -> Pie
     start = np.zeros(len(x) * equations)
     start[: equations * problem.intercept] = problem.layout.intercepts[: equations * problem.intercept]
     sign = (1.0 * (sample.y == upper[:, None]) - (sample.y == lower[:, None])).ravel()
-    by_piece = sign, np.ones(len(sign)), np.tile(sample.weights, len(lower)), 0 * sign, 0 * sign
+    by_piece = sign, np.ones(len(sign)), np.tile(sample.weights, len(lower)), *np.zeros((4, len(sign)))
     x = np.einsum("ci,ep->cepi", x, contrasts).reshape(len(start), -1)
     return Pieces(x, term.repeat(equations), start, *by_piece, [len(sign)])
 
@@ -183,8 +192,8 @@ def _as_piece(row: Callable[..., Any], signed: bool) -> Callable[..., Any]:
     return of_sign if signed else of_amount
 
 
-def _loops(row: Callable[..., Any], label: str) -> tuple[int, int]:
-    evaluate, flatten = (
-        compile_callback(loop, label, row=compilable(row)) for loop in (rows.evaluate, rows.flatten)
+def _loops(row: Callable[..., Any], label: str, gap_row: str) -> tuple[int, int]:
+    return (
+        compile_callback(rows.evaluate, label, row=compilable(row)).address,
+        compile_callback(rows.flatten, gap_row, row=getattr(gaps, gap_row)).address,
     )
-    return evaluate.address, flatten.address

@@ -20,7 +20,7 @@ WIDEST_GAP = 1e9
 
 @helper
 def bound(w: Workspace, node: OpenNode, model: Model, most_rounds: int) -> bool:
-    """Set w.gap, and rule out sizes. Returns False if the arithmetic is in doubt."""
+    """Set w.gap and the sizes that it leaves. Returns False if the arithmetic is in doubt."""
     w.bounded += 1
     if not profile(w, node, model, model.flat):
         return False
@@ -34,6 +34,7 @@ def bound(w: Workspace, node: OpenNode, model: Model, most_rounds: int) -> bool:
                 w.diagonal[a] *= retreat
             retreat *= tuning.RETREAT
         relax(w, node.price)
+        temper(w, node)
         weigh(w, node)
         rounds += 1
         if not w.gap > 0 or rounds == most_rounds or former - w.gap < tuning.STALLED * w.gap:
@@ -156,7 +157,7 @@ def relax(w: Workspace, price: float) -> None:
                 keep -= slope[a] * slope[a] / diagonal[a]
                 leave -= 2 * slope[a] * beta[a]
                 squares += diagonal[a] * beta[a] * beta[a]
-            w.keep[k], w.leave[k] = full + keep, leave + squares
+            w.keep[k], w.leave[k], w.squares[k] = full + keep, leave + squares, squares
             shortfall += 2 * sqrt(full * squares) - squares if squares < full else full
             shortfall -= min(w.keep[k], w.leave[k])
         w.work += w.free * (w.width + 200)
@@ -209,8 +210,23 @@ def solve_ridge(w: Workspace) -> None:
 
 
 @helper
+def temper(w: Workspace, node: OpenNode) -> None:
+    """Charge a leaving term no more than the bound can use, since a weaker pull swings the pieces less.
+
+    A pull of t adds 2 t - t^2 of the term's squares.
+    """
+    steepest = w.limit[node.fewest] - w.limit[min(node.fewest + 1, node.most)]
+    useful = inf if w.quadratic else max(steepest - node.price, 0.0) + tuning.USEFUL_SURPLUS * node.price
+    for k in range(w.undecided):
+        surplus = w.leave[k] - w.keep[k] - useful * max(w.cost[w.listed[k]], 1.0)
+        w.surplus[k] = min(surplus, w.squares[k]) if surplus > 0 else 0.0
+        w.pull[k] = 1 - sqrt(w.surplus[k] / (w.squares[k] + 1e-300))
+        w.leave[k] -= w.surplus[k]
+
+
+@helper
 def weigh(w: Workspace, node: OpenNode) -> None:
-    """Bound each size by the terms that gain most for their size, and drop the sizes that fail."""
+    """Bound each size by the terms that gain most for their size, and note the sizes that are left."""
     order, rate, price, count = w.order, w.vector, node.price, 0
     level = priced = w.height
     size = relaxed = w.sure_cost
@@ -235,16 +251,15 @@ def weigh(w: Workspace, node: OpenNode) -> None:
         if not gap <= 0:
             fewest, most, w.gap = cell if fewest < 0 else fewest, cell, max(w.gap, gap)
             w.room = max(w.room, w.limit[cell] + price * (cell + w.spread - w.sure_cost) - priced)
-    if fewest < 0:
-        return
-    node.fewest, node.most = fewest, most
-    reprice(w, node, relaxed)
+    w.fewest, w.most = fewest, most
+    if fewest >= 0:
+        reprice(w, node, relaxed)
 
 
 @helper
 def reprice(w: Workspace, node: OpenNode, relaxed: float) -> None:
     """The price follows the limits, unless that would take the relaxation outside the sizes that are left."""
-    fewest, most = node.fewest, node.most
+    fewest, most = w.fewest, w.most
     chord, middle = (w.limit[fewest] - w.limit[most]) / max(most - fewest, 1), (fewest + most) // 2
     w.sag = w.limit[fewest] - chord * (middle - fewest) - w.limit[middle]
     added = relaxed - w.sure_cost + 2

@@ -1,38 +1,31 @@
-"""Give a node a model of its own: narrower ranges, and a quadratic that touches at its estimates."""
+"""Give a node a model of its own: a quadratic that touches at its estimates, with ranges for its swings."""
 
 from math import inf, sqrt
 
 from statsmodels_prune.search.kernels.passes import add_scaled, copy
 from statsmodels_prune.search.machine import FloatRows, Ints, call, helper
 from statsmodels_prune.search.separable import tuning
-from statsmodels_prune.search.separable.algebra import form_gram, form_leverages, inner, predict
+from statsmodels_prune.search.separable.algebra import form_gram, inner, predict
 from statsmodels_prune.search.separable.nulls import balance, choose_basis
-from statsmodels_prune.search.separable.relaxation import bound, profile, relax, take_estimates
+from statsmodels_prune.search.separable.relaxation import profile, relax, take_estimates
 from statsmodels_prune.search.separable.rows import ROW_ROUNDING
 from statsmodels_prune.search.separable.state import PLAIN, Model, OpenNode, Workspace
 
-# Ranges are widened by this factor and this distance, far beyond the rounding of a leverage or a predictor.
-WIDER, FARTHER = 1.005, 1e-3
 # The error of a predictor relative to its terms, which includes that of preparing the columns.
 PREDICTOR_ROUNDING = 1e-12
 
 
 @helper
 def renew(w: Workspace, node: OpenNode, source: Model, model: Model, stay: bool) -> bool:
-    """Fill `model` from the node's present model. Returns False if the arithmetic is in doubt.
+    """Fill `model` for the node's latest swings. Returns False if the arithmetic is in doubt.
 
-    With `stay`, it keeps the model's ranges and the node's estimates, and the two models are one.
+    With `stay`, it keeps the node's estimates and the swings, and the two models are one.
     """
-    w.renewed += 1
-    w.model = model
+    w.model, model.undecided, gap = model, w.undecided, abs(w.gap)
     if not stay:
-        model.gap = w.gap
-        add_scaled(w.zero, tuning.DIAGONAL_FOR_RANGES, node.diagonal, w.columns, node.diagonal)
-        sound = bound(w, node, source, 1)
-        add_scaled(w.zero, 1 / tuning.DIAGONAL_FOR_RANGES, node.diagonal, w.columns, node.diagonal)
-        if not (sound and w.gap > 0):
-            return False
-        narrow(w, node, source, model)
+        widen_swings(w, source)
+        for column in range(w.columns):
+            copy(source.hessian[column], w.columns, model.hessian[column])
         step(w, node, source)
     changes = choose_basis(w, node, source, model)
     if changes < 0:
@@ -62,7 +55,7 @@ def renew(w: Workspace, node: OpenNode, source: Model, model: Model, stay: bool)
             form_gram(w, w.weight, model.hessian)
         if stay or steps >= tuning.MAX_STEPS or not step(w, node, model):
             break
-        if shortfall(w, node, source, model) < tuning.NEAR_ENOUGH * model.gap + tuning.CLOSE:
+        if shortfall(w, node, source, model) < tuning.NEAR_ENOUGH * gap + tuning.CLOSE:
             break
         stale = steps >= 2
     for_segments(w, w.flatten)
@@ -125,24 +118,15 @@ def relaxed_prices(w: Workspace, node: OpenNode) -> float:
 
 
 @helper
-def narrow(w: Workspace, node: OpenNode, source: Model, model: Model) -> None:
-    """Confine each piece's predictor. What the diagonal left of the curvature cannot exceed the gap."""
-    for a in range(w.width):
-        for b in range(w.width):
-            w.square[a][b] = source.flat[w.used[a]][w.used[b]]
-        w.square[a][a] -= w.diagonal[a] if a < w.free else 0.0
-    leverage, eta, gap = w.least_weight, w.eta, w.gap
-    form_leverages(w, leverage)
-    predict(w, node.beta)
-    for j in range(w.separated):
-        leverage[w.separated_pieces[j]] += inf if source.lost[j] else 0.0
-    old_low, old_high, low, high = source.low, source.high, model.low, model.high
+def widen_swings(w: Workspace, source: Model) -> None:
+    """Leave room for the next model's swings. Those that left their ranges tend to grow again."""
+    eta, down, up, low, high = w.eta, w.down, w.up, source.low, source.high
+    again = tuning.STRAY_LEEWAY * (source.undecided == w.undecided)
     for i in range(w.pieces):
-        reach = WIDER * sqrt(gap * leverage[i]) + FARTHER
-        low[i] = eta[i] - reach if eta[i] - reach > old_low[i] else old_low[i]
-        high[i] = eta[i] + reach if eta[i] + reach < old_high[i] else old_high[i]
-    for column in range(w.columns):
-        copy(source.hessian[column], w.columns, model.hessian[column])
+        span, strays = down[i] + up[i], (eta[i] - down[i] < low[i]) | (eta[i] + up[i] > high[i])
+        growth = again * strays * min(1 + span / tuning.LONG_SWING, tuning.MOST_GROWTH)
+        leeway = span * (tuning.SWING_LEEWAY + growth) + tuning.LEEWAY
+        down[i], up[i] = max(down[i], 0.0) + leeway, max(up[i], 0.0) + leeway
 
 
 @helper
@@ -156,10 +140,11 @@ def allow_for_rounding(w: Workspace, model: Model) -> None:
     for i in range(w.pieces):
         slopes, weights = slopes + abs(w.slope[i]), weights + w.least_weight[i]
     error, reach = w.rounding * abs(model.reached) + ROW_ROUNDING * w.magnitude, w.largest_offset
+    model.noise = w.rounding * slopes + 1e-15 * w.magnitude
     for a in range(w.width):
         column = w.used[a]
         curvature = model.flat[column][column]
-        off = w.peak[column] * (w.rounding * slopes + 1e-15 * w.magnitude)
+        off = w.peak[column] * model.noise
         error += 4 * off * off / (w.reserve * curvature)
         reach += w.peak[column] * abs(model.point[column])
         flatness += curvature / model.hessian[column][column]

@@ -1,4 +1,4 @@
-"""Prepare the columns, and find the first model: one that holds for every sub-model under a deviance."""
+"""Prepare the columns, and find the first model."""
 
 from collections.abc import Callable
 
@@ -7,10 +7,9 @@ from scipy import linalg
 
 from statsmodels_prune.search.machine import padded, zeros
 from statsmodels_prune.search.separable.nulls import CLEAR, NEGLIGIBLE
-from statsmodels_prune.search.separable.rows import LONGEST, SHORTEST
 from statsmodels_prune.search.separable.state import FIXED, SKIPPED, Workspace
 
-MAX_STEPS, MAX_WIDENINGS = 60, 20
+MAX_STEPS = 60
 # At a Newton decrement this small, only a separated piece still moves this far in a step.
 CONVERGED, RESTLESS = 1e-7, 0.02
 # Leaving out more of the cases than this share would leave a bound of no use.
@@ -26,15 +25,14 @@ class Root:
         self.w, self.touch, self.model = w, touch, w.models[0]
         self.x, self.beta = w.x[:, : w.pieces], w.nodes.beta[0, : w.columns]
 
-    def prepare(self, deviance: float) -> bool:
+    def prepare(self) -> bool:
         """Whether there is such a model, clear of rounding."""
-        self.model.low[:], self.model.high[:] = -np.inf, np.inf
         separated = self._fit()
         return (
             separated is not None
             and self._orthogonalise(separated)
             and self._find_nulls(separated)
-            and self._confine(deviance)
+            and self._start_diagonal()
         )
 
     def _matrix(self, name: str) -> np.ndarray:
@@ -112,34 +110,13 @@ class Root:
         w.null[:-1, : w.columns + len(separated)] = np.hstack([null, null @ self.x[:, separated]])
         return not np.any((values < CLEAR) & (values > NEGLIGIBLE / 100))
 
-    def _confine(self, deviance: float) -> bool:
-        """Widen the ranges until they contain the ellipsoid that they imply.
-
-        The coefficients under `deviance` form a convex set, which then cannot reach the ranges' ends.
-        """
-        w, model, beta = self.w, self.model, self.beta
-        self.touch()
-        used, held = model.role != SKIPPED, np.ones(w.pieces, bool)
-        held[w.separated_pieces[w.models.lost[0] > 0]] = False
-        x, eta, reach = self.x[used], w.eta[: w.pieces].copy(), np.where(held, SHORTEST, np.inf)
-        for _ in range(MAX_WIDENINGS):
-            model.low[: w.pieces], model.high[: w.pieces] = eta - reach, eta + reach
-            if not self.touch():
-                return False
-            factor, failed = linalg.lapack.dpotrf(self._matrix("flat")[used][:, used], lower=True)
-            if failed:
-                return False
-            factor = linalg.lapack.dtrtri(factor, lower=True)[0]
-            pull, images = factor @ model.score[: w.columns][used], factor @ x
-            slack = max(deviance - model.value, 1.0) + pull @ pull
-            needed = 1.01 * (np.sqrt(slack * np.einsum("ij,ij->j", images, images)) + np.abs(pull @ images))
-            if np.all((needed < reach) | ~held):
-                w.models.gap = slack
-                w.nodes.extent[0, : w.columns] = 0.7 * np.abs(beta)
-                variances = np.einsum("ij,ij->j", factor, factor)
-                crowding = np.linalg.norm(factor / np.sqrt(variances), 2) ** 2
-                w.nodes.diagonal[0, : w.columns][used] = 0.5 / (crowding * variances)
-                return True
-            reach = np.maximum(reach, 1.5 * needed)
-            reach[reach > LONGEST] = np.inf
-        return False
+    def _start_diagonal(self) -> bool:
+        w, used = self.w, self.touch() and self.model.role != SKIPPED
+        if used is False:
+            return False
+        covariance = np.linalg.inv(self._matrix("flat")[used][:, used])
+        errors = np.sqrt(covariance.diagonal())
+        crowding = np.linalg.eigvalsh(covariance / errors / errors[:, None])[-1]
+        w.nodes.extent[0, : w.columns] = 0.7 * np.abs(self.beta)
+        w.nodes.diagonal[0, : w.columns][used] = 0.5 / (crowding * errors**2)
+        return True

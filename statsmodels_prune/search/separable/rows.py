@@ -1,23 +1,24 @@
-"""Loops over pieces: their losses, and the steepest parabolas that stay under those on their ranges.
+"""Loops over pieces: their losses, and the steepest parabolas whose tangents stay under those.
 
-They are compiled with `row` bound to a function of (eta, y, size) that gives a log-likelihood, its slope
-and its curvature. The curvature must rise and then fall as eta grows, or do only one of these.
+They are compiled with `row` bound to a function: for `evaluate`, one of (eta, y, size) that gives a
+log-likelihood, its slope and its curvature; for `flatten`, one of the row gaps in `kernels.gaps`.
 """
 
 from math import inf
 from typing import Any
 
 from statsmodels_prune.families.elementary import Real, Row, exp, expm1, least, log, most, select
+from statsmodels_prune.search.kernels.gaps import ENDLESS, stretch
 from statsmodels_prune.search.machine import shifted
 from statsmodels_prune.search.separable.state import workspace_at
 
 row: Any = None
 # No row function is off by more than this share of the numbers that go into it.
 ROW_ROUNDING = 1e-13
-# A parabola is measured over at least this distance, since a shorter one cancels too many digits.
-SHORTEST = 0.01
-# A range longer than this counts as endless, and gives no curvature.
-LONGEST = 1e6
+# A range is at least this long on each side, and is then cut by this factor, far beyond its rounding.
+SHORTEST, NARROWER = 0.05, 0.999
+# A piece with less curvature than this gets none.
+LIGHTEST = 1e-100
 
 
 def interval(width: Real, y: Real, size: Real) -> Row:
@@ -47,23 +48,45 @@ def evaluate(address: int) -> float:
 
 
 def flatten(address: int) -> float:
-    """With such a curvature, a parabola that is under the loss at both ends is under it between them."""
+    """Give each piece a share of its curvature that covers its swings, and the range that this share allows.
+
+    A tangent whose slope is m from the piece's score lies under the loss if the gap of that move is at most
+    m^2 over the parabola's curvature. The gap over m^2 is convex on each side, so its ends decide.
+    """
     w = workspace_at(address)
-    k, model, least_weights = w.first, w.model, shifted(w.least_weight, w.first)
-    eta, y, size, cases = shifted(w.eta, k), shifted(w.y, k), shifted(w.size, k), shifted(w.present, k)
-    losses, slopes, saturated = shifted(w.loss, k), shifted(w.slope, k), shifted(w.saturated, k)
-    for side in range(2):
-        ends, sign = shifted(model.high if side else model.low, k), 2.0 * side - 1
-        for i in range(w.last - k):
-            length = most(sign * (ends[i] - eta[i]), SHORTEST)
-            step = sign * least(length, LONGEST)
-            loss = cases[i] * (saturated[i] - row(eta[i] + step, y[i], size[i])[0])
-            scale = (cases[i] * (1 + abs(saturated[i]) + abs(y[i])) + abs(slopes[i])) * (1 + abs(step))
-            rise = (
-                (1 - ROW_ROUNDING) * loss - losses[i] + slopes[i] * step - ROW_ROUNDING * (losses[i] + scale)
+    k = w.first
+    eta, slopes, weights = shifted(w.eta, k), shifted(w.slope, k), shifted(w.weight, k)
+    lowest, highest, down, up = (
+        shifted(w.lowest_score, k),
+        shifted(w.highest_score, k),
+        shifted(w.down, k),
+        shifted(w.up, k),
+    )
+    low, high, least_weights = shifted(w.model.low, k), shifted(w.model.high, k), shifted(w.least_weight, k)
+    for i in range(w.last - k):
+        below, above = most(slopes[i] - lowest[i], 0.0), most(highest[i] - slopes[i], 0.0)
+        bends = (weights[i] > LIGHTEST) & (least(below, above) > LIGHTEST)
+        weight, below, above = most(weights[i], LIGHTEST), most(below, LIGHTEST), most(above, LIGHTEST)
+        # Moves and rooms are in units of the curvature, so that they compare with swings.
+        fall_room = -row(-ENDLESS, weight, below, above)[0] / weight
+        rise_room = row(ENDLESS, weight, below, above)[0] / weight
+        fall, rise, share = most(down[i], SHORTEST), most(up[i], SHORTEST), 1.0
+        most_share = least(least(fall_room / fall, rise_room / rise), 1.0)
+        guess = least(1 / (1 + most(fall / fall_room, rise / rise_room) / 4), most_share)
+        for turn in range(2):
+            guess = least((guess + share) / 2, most_share) if turn else guess
+            fall_move, rise_move = guess * fall * weight, guess * rise * weight
+            steepest = most(
+                row(-fall_move, weight, below, above)[1] / (fall_move * guess * fall),
+                row(rise_move, weight, below, above)[1] / (rise_move * guess * rise),
             )
-            weight = select((length < LONGEST) & (rise > 0), 2 * rise / (step * step), 0.0)
-            least_weights[i] = least(weight, select(side > 0, least_weights[i], inf))
+            share = 1 / most(steepest, 1.0)
+        fall, rise, share = guess * fall, guess * rise, least(share, guess)
+        # This share of the room is within reach for any concave curvature, as stretch(u) < 1 / (1 - u / 2).
+        spare, scale = least(2 * (1 - share), 1.0), NARROWER / share
+        low[i] = select(bends, eta[i] - scale * most(fall, spare * fall_room), -inf)
+        high[i] = select(bends, eta[i] + scale * most(rise, spare * rise_room), inf)
+        least_weights[i] = select(bends, share * weight, 0.0)
     return 0.0
 
 
@@ -98,15 +121,20 @@ def evaluate_classes(address: int) -> float:
 
 
 def flatten_classes(address: int) -> float:
-    """Along a line, a row's curvature falls no faster than e to the minus its farthest piece's move."""
+    """No class's expected count moves by a larger share of itself than the row's farthest piece moves."""
     w = workspace_at(address)
     rows, low, high = 2 * w.pieces // (w.classes * (w.classes - 1)), w.model.low, w.model.high
     for i in range(rows):
-        length, piece = SHORTEST, i
+        swing, piece = SHORTEST, i
         while piece < w.pieces:
-            length = most(length, most(w.eta[piece] - low[piece], high[piece] - w.eta[piece]))
+            swing = most(swing, most(w.down[piece], w.up[piece]))
             piece += rows
-        share = select(length < LONGEST, 1.999999 * (expm1(-length) + length) / (length * length), 0.0)
+        used = least(swing / (1 + swing / 2.5), 1.0)
+        share = least(used / swing, 1 / stretch(used))
         while (piece := piece - rows) >= 0:
             w.least_weight[piece] = share * w.weight[piece]
+            low[piece], high[piece] = (
+                w.eta[piece] - NARROWER * used / share,
+                w.eta[piece] + NARROWER * used / share,
+            )
     return 0.0

@@ -14,10 +14,11 @@ from scipy.linalg import LinAlgError, lapack
 from statsmodels_prune.search.problem import SearchProblem
 from statsmodels_prune.search.rules import Rule
 from statsmodels_prune.search.separable.pieces import piece_row
-from statsmodels_prune.search.separable.rows import SHORTEST
 from statsmodels_prune.search.separable.state import Workspace
 
-MAX_STEPS, NARROWINGS = 8, 2
+MAX_STEPS, MAX_WIDENINGS = 8, 6
+# A range starts this short, and is widened to this many times what it turns out to need.
+SHORTEST, WIDENING = 0.01, 1.2
 # The fit of a node's terms must reach this Newton decrement, and every inequality must hold by this factor.
 CONVERGED, SAFETY = 1e-14, 1.001
 # It gives up on wider ranges, and on columns that others explain to within this share of their squared norm.
@@ -63,26 +64,23 @@ class Screen:
         )
         self.single = problem.breadth == 1
 
-    def failing(
-        self, allowed: np.ndarray, sure: np.ndarray, beta: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> np.ndarray:
+    def failing(self, allowed: np.ndarray, sure: np.ndarray, beta: np.ndarray) -> np.ndarray:
         """Which terms no wanted sub-model has. Each that leaves helps against the others.
 
-        `beta` is a start for the fit, and `low` and `high` confine the predictors of the wanted sub-models.
+        `beta` is a start for the fit.
         """
         w, beta, failed = self.w, beta[: self.w.columns].copy(), np.zeros(len(allowed), bool)
-        low, high = low[: w.pieces], high[: w.pieces]
         with suppress(LinAlgError):  # where the arithmetic is in doubt, no more terms are ruled out
-            while np.max(high - low) < WIDEST_RANGE and not failed[sure].any():
+            while not failed[sure].any():
                 left = allowed & ~failed
                 used = np.append(left, True)[w.term]  # the fixed columns take the last entry
                 x, terms, held = w.x[used, : w.pieces], w.term[used], np.append(sure, True)[w.term[used]]
-                beta[used], ball = self._confine(x, beta[used], held, low, high)
+                beta[used], ball = self._confine(x, beta[used], held)
                 removable = w.brings[left].sum(axis=0) == 1
                 tested = np.flatnonzero(np.append(self.single & removable, False)[terms])
                 if not (columns := self._too_small(x, held, tested, terms[tested], ball)):
                     break
-                failed[terms[columns]], low, high = True, ball.low, ball.high
+                failed[terms[columns]] = True
         return failed
 
     def _rows(self, eta: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -105,10 +103,12 @@ class Screen:
             raise LinAlgError("The columns are too nearly aliased.")
         return root
 
-    def _confine(
-        self, x: np.ndarray, beta: np.ndarray, held: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> tuple[np.ndarray, _Ball]:
-        """The fit of all the columns, and the ball of the fits that have at least the `held` ones."""
+    def _confine(self, x: np.ndarray, beta: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, _Ball]:
+        """The fit of all the columns, and the ball of the fits that have at least the `held` ones.
+
+        The ranges are widened until they contain the ball that they imply. A growing ridge leads from this
+        fit to any other, inside the ball, and so never reaches their ends.
+        """
         for _ in range(MAX_STEPS):
             eta = beta @ x + self.offset
             value, slope, weight = self._rows(eta)
@@ -122,16 +122,20 @@ class Screen:
         smallest = np.zeros(len(beta))
         smallest[held] = np.linalg.solve(hessian[held][:, held], hessian[held] @ beta)
         half = (beta - smallest) @ x / 2
-        for _ in range(NARROWINGS):
-            ends = np.array([np.minimum(low, eta - SHORTEST), np.maximum(high, eta + SHORTEST)])
+        deviance, reach = 2 * (self.cases @ self.saturated - value.sum()), np.abs(half) + SHORTEST
+        for _ in range(MAX_WIDENINGS):
+            ends = eta - half + np.array([-reach, reach])
             least = np.min((slope - self._rows(ends)[1]) / (ends - eta), axis=0)
             radius = SAFETY * np.sqrt(self._steepest(*ends) @ half**2) + SAFETY - 1
             root = self._root(self._gram(x, least))
             images = root @ x
-            reach = radius * np.sqrt(np.einsum("ij,ij->j", images, images))
-            low, high = np.maximum(low, eta - half - reach), np.minimum(high, eta - half + reach)
-        deviance = 2 * (self.cases @ self.saturated - value.sum())
-        return beta, _Ball((beta + smallest) / 2, root, images, radius, low, high, deviance)
+            needed = radius * np.sqrt(np.einsum("ij,ij->j", images, images))
+            if np.all(SAFETY * needed < reach) or self.w.quadratic:
+                low, high = eta - half - needed, eta - half + needed
+                return beta, _Ball((beta + smallest) / 2, root, images, radius, low, high, deviance)
+            if not (reach := np.maximum(reach, WIDENING * needed)).max() < WIDEST_RANGE / 2:
+                break
+        raise LinAlgError("The ranges do not settle.")
 
     def _too_small(
         self, x: np.ndarray, held: np.ndarray, tested: np.ndarray, slots: np.ndarray, ball: _Ball

@@ -21,7 +21,7 @@ CHUNK = 392
 
 
 class Model(Record):
-    """A quadratic under the deviance of every wanted sub-model of a node. One per level of the tree."""
+    """A quadratic whose tangent planes lie under the deviance, within ranges. One per level of the tree."""
 
     point: Floats  # where it touches the deviance
     reached: float  # the deviance there
@@ -33,7 +33,8 @@ class Model(Record):
     lost: Ints  # by separated piece: whether the node may separate it too
     low: Floats  # by piece: the range of its predictor
     high: Floats
-    gap: float  # the gap that the ranges came from
+    noise: float  # the rounding of a score, per unit of its column
+    undecided: int  # the terms whose swings the ranges came from
     flatness: float  # `flat` as a share of `hessian`
 
 
@@ -62,10 +63,12 @@ class Workspace(Record):
     present: Floats  # the same, but 0 for the pieces that are left out
     offset: Floats
     saturated: Floats
+    lowest_score: Floats
+    highest_score: Floats
     segments: int
     edges: Ints
     evaluate: Ints  # callbacks: eta to loss, slope and weight; each returns its deviance
-    flatten: Ints  # callbacks: the ranges to the least weights
+    flatten: Ints  # callbacks: the swings to the least weights and the ranges
     classes: int
     quadratic: int  # no weight ever changes
 
@@ -109,7 +112,6 @@ class Workspace(Record):
     budget: int
     work: int
     bounded: int
-    renewed: int
     renewal_cost: float  # as a multiple of a bound's
 
     # The current node. Its undecided terms' plain columns come first in `used`, and are `free`.
@@ -131,8 +133,15 @@ class Workspace(Record):
     paid: Floats  # the share of its price that the relaxation pays
     keep: Floats  # what it adds to the bound by staying, price included
     leave: Floats
+    surplus: Floats  # what it could add to `leave` with a pull of 1
+    squares: Floats  # its estimates' length in the diagonal, squared
+    pull: Floats  # how far its estimates are drawn towards 0 when it leaves
+    further: Floats  # how much more pull makes it `needed`
+    needed: Ints  # whether the node can do only with it
     staying: Floats  # what the node's bound would gain if it stayed
     leaving: Floats
+    fewest: int  # the sizes that the bound leaves
+    most: int
     gap: float  # how far the bound is under the limit, at the worst size
     room: float  # the same with every size at one price, which is never less
     sag: float  # how far the limits hang under their chord
@@ -146,7 +155,12 @@ class Workspace(Record):
     slope: Floats
     weight: Floats
     least_weight: Floats
+    down: Floats  # the swings
+    up: Floats
+    steps: FloatRows
+    definite: int
     chunk: Floats
+    products: Floats
     square: FloatRows
     basis: FloatRows  # the node's null vectors
     open_nulls: int  # how many those are
@@ -155,10 +169,8 @@ class Workspace(Record):
     step: Floats
     zero: Floats
     order: Ints
-    syrk: int  # addresses in BLAS and LAPACK
-    trmm: int
-    potrf: int
-    trtri: int
+    syrk: int  # addresses in BLAS
+    gemm: int
 
 
 workspace_at = record_at(Workspace)

@@ -4,7 +4,7 @@ It fits no sub-model. A node with nothing left to decide, or whose arithmetic is
 the block tree.
 """
 
-from math import log, sqrt
+from math import inf, log, sqrt
 
 from statsmodels_prune.search.kernels.passes import copy
 from statsmodels_prune.search.kernels.state import OUT, POOL
@@ -16,12 +16,14 @@ from statsmodels_prune.search.separable.state import (
     ABSENT,
     EXPLORE,
     PLAIN,
+    TIGHTEN,
     TOUCH,
     Model,
     OpenNode,
     Workspace,
     workspace_at,
 )
+from statsmodels_prune.search.separable.swings import measure_swings
 
 # What became of a node.
 OPEN, CLOSED, HANDED = 0, 1, 2
@@ -50,42 +52,40 @@ def run(address: int, task: int) -> int:
 
 @helper
 def tighten(w: Workspace, node: OpenNode, task: int) -> int:
-    """Bound the node, decide what terms it can, and renew its model, for as long as these pay.
-
-    A new model goes into the spare place, and is on trial until its bound is known. `former` is then the gap.
-    """
-    slots, renewals, former = w.slots, 0, -1.0
+    """Bound the node, decide what terms it can, and renew its model, for as long as these pay."""
+    slots, renewals, former = w.slots, 0, inf
     while survey(w, node):
         model = w.models[slots[node.level]]
         if task == TOUCH:
             return OPEN if renew(w, node, model, model, True) else HANDED
-        on_trial, spare = former > 0, w.models[slots[w.depth]]
-        sound = bound(w, node, spare if on_trial else model, tuning.ROUNDS)
-        if on_trial and not (sound and w.gap < tuning.WORSE * former + 1):  # the old model still holds
-            renewals, former = tuning.MAX_RENEWALS, -1.0
-            copy_estimates(w, w.nodes[w.depth], node)
-            continue
-        if not sound:
+        if not bound(w, node, model, tuning.ROUNDS):
             return HANDED
-        if w.gap <= 0:
-            return CLOSED
-        if not w.undecided:
+        if w.gap > 0 and not w.undecided:
             return HANDED
-        if on_trial:
-            node.level, node.owns, model, former = node.level + 1 - node.owns, 1, spare, -1.0
-            slots[node.level], slots[w.depth] = slots[w.depth], slots[node.level]
-        foresee(w, node)
-        decided = decide(w, node) if task == EXPLORE else 0
-        if decided < 0:
-            return CLOSED
-        if decided:
-            continue
-        if renewals == tuning.MAX_RENEWALS or not worth_renewing(w, node, model):
-            return OPEN
+        promising = foresee(w, node) > 0 and task == EXPLORE
+        due = not w.quadratic and renewals < tuning.MAX_RENEWALS
+        moving = abs(former - w.gap) > tuning.STILL_MOVING * w.gap
+        outdated = due and (task == TIGHTEN or (moving and worth_renewing(w, node, model)))
+        if (promising or outdated) and (w.quadratic or measure_swings(w, node, model)):
+            if w.gap <= 0:
+                return CLOSED
+            node.fewest, node.most = w.fewest, w.most
+            decided = decide(w, node) if task == EXPLORE else 0
+            if decided < 0:
+                return CLOSED
+            if decided:
+                renewals = 0
+                continue
+            promising = False
+        if not (due and (promising or outdated)):
+            return OPEN if w.undecided else HANDED
         renewals, former = renewals + 1, w.gap
         copy_estimates(w, node, w.nodes[w.depth])
-        if not renew(w, node, model, w.models[slots[w.depth]], False):
-            renewals, former = tuning.MAX_RENEWALS, -1.0
+        if renew(w, node, model, w.models[slots[w.depth]], False):
+            node.level, node.owns = node.level + 1 - node.owns, 1
+            slots[node.level], slots[w.depth] = slots[w.depth], slots[node.level]
+        else:
+            renewals = tuning.MAX_RENEWALS
             copy_estimates(w, w.nodes[w.depth], node)
     return CLOSED
 
@@ -125,21 +125,34 @@ def survey(w: Workspace, node: OpenNode) -> bool:
 
 
 @helper
-def foresee(w: Workspace, node: OpenNode) -> None:
-    """What the bound is sure to gain if each undecided term stays, and if it leaves."""
+def foresee(w: Workspace, node: OpenNode) -> int:
+    """What the bound gains if each undecided term stays, and if it leaves. Returns how many that decides."""
+    count = 0
     for k in range(w.undecided):
         term, staying, leaving = w.listed[k], 0.0, 0.0
         for j in range(w.undecided):
             staying += w.brings[term][w.listed[j]] * max(w.keep[j] - w.leave[j], 0.0)
             leaving += w.brings[w.listed[j]][term] * max(w.leave[j] - w.keep[j], 0.0)
-        # Its coefficients must also cross what the diagonal left of the curvature.
+        # In an exact quadratic, its coefficients must also cross what the diagonal left of the curvature.
         distance, variance = 0.0, 1e-300
-        for a in range(w.starts[k], w.starts[k + 1]):
+        for a in range(w.starts[k], w.starts[k + 1] if w.quadratic else 0):
             along = w.beta[a] / w.inverse[a][a]
             distance += along * w.beta[a]
             for b in range(w.starts[k], w.starts[k + 1]):
                 variance -= along * w.inverse[a][b] * w.beta[b] / w.inverse[b][b]
-        w.staying[k], w.leaving[k] = staying, leaving + 0.99 * distance * distance / variance
+        leaving += 0.99 * distance * distance / variance
+        left = leaving + w.surplus[k] - w.room - tuning.CLOSE
+        w.needed[k], w.further[k] = w.gap > 0 and (leaving > w.room or left > 0), 0.0
+        if w.needed[k] and leaving <= w.room:
+            w.further[k] = 1 - sqrt(left / w.squares[k]) - w.pull[k]
+        w.staying[k], w.leaving[k] = staying, leaving + w.surplus[k]
+        count += w.needed[k] or is_needless(w, node, k)
+    return count + (w.gap <= 0)
+
+
+@helper
+def is_needless(w: Workspace, node: OpenNode, k: int) -> bool:
+    return w.staying[k] > w.room or w.sure_cost + w.cost[w.listed[k]] >= w.most + 1
 
 
 @helper
@@ -147,13 +160,12 @@ def decide(w: Workspace, node: OpenNode) -> int:
     """Decide each term whose other choice would use up the room. Returns how many, or -1 for a clash."""
     count = 0
     for k in range(w.undecided):
-        term = w.listed[k]
-        leaves = w.staying[k] > w.room or w.sure_cost + w.cost[term] >= node.most + 1
+        term, leaves = w.listed[k], is_needless(w, node, k)
         if leaves and not drop(w, node, term):
             return -1
-        if w.leaving[k] > w.room and not keep(w, node, term):
+        if w.needed[k] and not keep(w, node, term):
             return -1
-        count += leaves or w.leaving[k] > w.room
+        count += leaves or w.needed[k]
     return count
 
 
@@ -201,23 +213,27 @@ def worth_renewing(w: Workspace, node: OpenNode, model: Model) -> bool:
         unpaid += node.price * w.cost[w.listed[k]] * w.paid[k] * (1 - w.paid[k])
     # It would touch nearer the estimates, and its narrower ranges would give a larger diagonal.
     closer = (travelled(w, node, model, model.hessian) - travelled(w, node, model, model.flat)) / 2
-    steeper = unpaid * (1 - model.flatness) * (1 - sqrt(w.gap / model.gap))
+    steeper = unpaid * (1 - model.flatness) * tuning.STEEPENING * (1 - w.undecided / max(model.undecided, 1))
     worth = tuning.WORTH_OF_GAP * w.gap + tuning.WORTH_OF_COST * log(1 + w.renewal_cost)
-    return not w.quadratic and min(closer + steeper, 10 * w.gap) > worth
+    return min(closer + steeper, 10 * w.gap) > worth
 
 
 @helper
 def choose_term(w: Workspace, node: OpenNode) -> int:
     """The place of the undecided term that raises the bound most on both sides, or that cannot be charged."""
-    pick, best, role, relief = 0, -1.0, w.models[w.slots[node.level]].role, tuning.RELIEF * node.price
+    model = w.models[w.slots[node.level]]
+    pick, best, role, relief = 0, -1.0, model.role, tuning.RELIEF * node.price
     for k in range(w.undecided):
         term, staying, leaving = w.listed[k], w.staying[k], w.leaving[k]
         for j in range(w.undecided):
             full, paid = node.price * w.cost[w.listed[j]], w.paid[j]
             staying += w.brings[term][w.listed[j]] * full * (1 - paid) * (1 - paid) * (paid > 0)
             for a in range(w.starts[j], w.starts[j + 1] if w.brings[w.listed[j]][term] else 0):
-                leaving += w.beta[a] * w.beta[a] * w.profiled[a][a] / 2
-        merit = (min(leaving, w.room) + relief) * (min(staying, w.room) + relief)
+                column = w.used[a]
+                steeper = model.hessian[column][column] / model.flat[column][column]
+                leaving += w.beta[a] * w.beta[a] * w.profiled[a][a] * steeper / 2
+        room = tuning.SURE_TO_CLOSE * max(w.room, 0.0)
+        merit = (min(leaving, room) + relief) * (min(staying, room) + relief)
         for column in range(w.columns):
             merit += 1e9 * (w.term[column] == term and role[column] != PLAIN)
         if merit > best:
@@ -235,8 +251,8 @@ def branch(w: Workspace, node: OpenNode) -> None:
     top.fewest, top.most, top.level = node.fewest, node.most, node.level
     top.share = node.share = node.share / 2
     top.owns, w.pending = 0, w.pending + 1
-    if w.sag > tuning.SAGGING * w.gap and node.most > node.fewest + 1:
-        top.most = (node.fewest + node.most) // 2
+    if w.sag > tuning.SAGGING * w.gap and w.most > w.fewest + 1:
+        top.most = (w.fewest + w.most) // 2
         node.fewest = top.most + 1
         return
     pick = choose_term(w, node)

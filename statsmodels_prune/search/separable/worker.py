@@ -30,8 +30,6 @@ MANY_REJECTED, REWARD = 16, 1.5
 ANCESTORS = 8
 # Only plain columns are charged, so the bound is of no use if they are fewer than this share.
 LEAST_PLAIN = 0.4
-# The root is tightened again while that leaves less than this share of its gap.
-STILL_CLOSING = 0.97
 _NUMBERS, _VECTORS = ("fewest", "most", "price"), ("beta", "diagonal", "extent")
 
 
@@ -72,13 +70,14 @@ class SeparableWorker:
     def __init__(self, worker: Explorer, rule: Rule) -> None:
         self.worker, self.problem = worker, worker.problem
         self._kernel, self.space = compile_entry(tree.run), lay_out(self.problem, pieces_of(self.problem))
-        self._limits = self._tightened_for = self._left = np.zeros(0)
+        self._limits = self._left = np.zeros(0)
+        self._tightened = False
         self._set_sizes(rule)
         w, root = self.space, Root(self.space, lambda: self._run(TOUCH) == tree.OPEN)
         w.nodes.fewest, w.nodes.most, w.nodes.owns, w.batch = 0, len(w.limit) - 1, True, 1
         self.usable = False
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-            self.usable = bool(np.isfinite(w.limit[0])) and root.prepare(w.limit[0])
+            self.usable = bool(np.isfinite(w.limit[0])) and root.prepare()
         w.work, w.bounded = int(preparation_work(self.problem) / 2), 0
         steps = -np.diff(w.limit[np.isfinite(w.limit)])
         w.nodes.price = max(np.median(steps) if len(steps) else 0, 1 / self._fineness)
@@ -104,14 +103,12 @@ class SeparableWorker:
         return root.flatness * bool(np.mean(root.role == PLAIN) >= LEAST_PLAIN) if self.usable else None
 
     def _tighten_root(self, rule: Rule) -> None:
-        """Improve the model that all nodes start from, if the limits have changed."""
+        """Fit the model that all nodes start from to the root's swings."""
         self._follow(rule)
-        if self.usable and self._tightened_for is not self._limits:
-            w, former, self._tightened_for = self.space, inf, self._limits
-            self._load(np.full(w.terms, POOL), owns=True)
-            while (fate := self._run(TIGHTEN)) == tree.OPEN and w.gap < STILL_CLOSING * former:
-                former = w.gap
-            self._root, self.usable = self._top_node(), fate != tree.HANDED
+        if self.usable and not self._tightened:
+            self._load(np.full(self.space.terms, POOL), owns=True)
+            self.usable, self._tightened = self._run(TIGHTEN) != tree.HANDED, True
+            self._root = self._top_node()
 
     def explore(self, nodes: np.ndarray, rule: Rule, enough: Callable[[], bool]) -> np.ndarray:
         """Work on nodes from `as_separable`, last first, until `enough()`. Returns what is left of them."""
@@ -147,7 +144,7 @@ class SeparableWorker:
     def _screen_nodes(self, screen: Screen, enough: Callable[[], bool]) -> None:
         """Screen some ancestors of the newest node, the largest first, while its share of the work lasts.
 
-        The nodes from any place in the stack onwards descend from one, whose model the first still has.
+        The nodes from any place in the stack onwards descend from one.
         """
         w = self.space
         nodes, states = [w.nodes[k] for k in range(w.pending)], w.nodes.state[: w.pending]
@@ -159,11 +156,9 @@ class SeparableWorker:
             allowed, held = (states[k:][~dead[k:]] != OUT).any(axis=0), sure[~dead[k:]].all(axis=0)
             if (key := hash(allowed.tobytes() + held.tobytes())) in self._screened:
                 continue
-            work, place = screen.work, w.slots[nodes[k].level]
+            work = screen.work
             with np.errstate(all="ignore"):
-                failing = screen.failing(
-                    allowed, held, nodes[k].beta, w.models.low[place], w.models.high[place]
-                )
+                failing = screen.failing(allowed, held, nodes[k].beta)
             dead[k:] |= (sure & failing).any(axis=1)
             states[k:][(states[k:] == POOL) & failing] = OUT
             self._screened.add(key)

@@ -38,18 +38,17 @@ def lay_out(problem: SearchProblem, pieces: Pieces) -> Workspace:
     )
 
     length = max(stride, padded(w.terms + 2), padded(w.classes)) + LANES
-    w.sure, w.listed, w.starts, w.used, w.order, w.streams = np.zeros((6, length), np.int64)
+    w.sure, w.listed, w.starts, w.used, w.order, w.streams, w.needed = np.zeros((7, length), np.int64)
     w.sure[0] = True  # the fixed columns
     w.beta, w.diagonal, w.extent, w.vector, w.step, w.zero = zeros(6, length)
     w.paid, w.keep, w.leave, w.staying, w.leaving = zeros(5, length)
+    w.surplus, w.squares, w.pull, w.further = zeros(4, length)
+    w.steps, w.products = zeros(2 * w.terms + 2, stride), zeros((2 * w.terms + 2) * CHUNK)
     w.profiled, w.inverse = zeros(2, columns + 1, stride)
     w.square, w.chunk = zeros(columns + 1, stride), zeros((columns + 1) * CHUNK)
-    w.eta, w.loss, w.slope, w.weight, w.least_weight = zeros(5, padded(w.pieces))
-    w.syrk, w.trmm = (
-        get_cython_function_address("scipy.linalg.cython_blas", name) for name in ("dsyrk", "dtrmm")
-    )
-    w.potrf, w.trtri = (
-        get_cython_function_address("scipy.linalg.cython_lapack", name) for name in ("dpotrf", "dtrtri")
+    w.eta, w.loss, w.slope, w.weight, w.least_weight, w.down, w.up = zeros(7, padded(w.pieces))
+    w.syrk, w.gemm = (
+        get_cython_function_address("scipy.linalg.cython_blas", name) for name in ("dsyrk", "dgemm")
     )
     return w
 
@@ -58,7 +57,7 @@ def _set_pieces(w: Workspace, pieces: Pieces) -> None:
     columns, count = w.columns, w.pieces = pieces.x.shape
     w.x, w.term, w.peak = zeros(columns, padded(count)), pieces.term, np.abs(pieces.x).max(axis=1)
     w.x[:, :count] = pieces.x
-    for name in ("y", "size", "cases", "offset", "saturated"):
+    for name in ("y", "size", "cases", "offset", "saturated", "lowest_score", "highest_score"):
         setattr(w, name, zeros(padded(count)))
         getattr(w, name)[:count] = getattr(pieces, name)
     w.present = w.cases.copy()
