@@ -59,7 +59,7 @@ def newton(solver: Solver, fit: Fit, limit: float, tolerance: float) -> bool:
     and `idle` the steps that gained nothing.
     """
     age, reliefs, idle, former_decrement, moved = 1, 0, 0, inf, True
-    inherited, is_rough = True, tolerance > 0
+    inherited, is_rough = True, tolerance > 0 and solver.concave
     for _ in range(tuning.MAX_STEPS):
         if moved:
             project(solver.design, solver.rows.score, solver.gradient)
@@ -76,8 +76,10 @@ def newton(solver: Solver, fit: Fit, limit: float, tolerance: float) -> bool:
         longest = tuning.LONGEST_STEP if decrement > SETTLED_GAP else 1.0
         length = min(decrement / curvature, longest) if curvature > 0 else 1.0
         gain, value = decrement * length, fit.reached
+        depth = max(solver.lowest_limit - value, 0.0) if is_rough and limit < inf else 0.0
+        small = gain < tolerance + tuning.DEEP_TOLERANCE * depth * depth
         # A wall changes the weights so fast that only a new inverse tells the gain.
-        near = tolerance == UNDER or (gain < tolerance and (age == 0 or solver.last_softness == 0))
+        near = tolerance == UNDER or (small and (age == 0 or solver.last_softness == 0))
         enough = near and value < limit
         if inherited and is_rough and gain < tuning.LAST_GAIN and tuning.WIDE_SLACK < limit - value < inf:
             fit.stale = True

@@ -11,7 +11,7 @@ from statsmodels_prune.search.kernels.inheriting import borrowed_value
 from statsmodels_prune.search.kernels.passes import add_scaled, copy, mix
 from statsmodels_prune.search.kernels.proving import error_term_without
 from statsmodels_prune.search.kernels.state import FIXED, OUT, Fit, Tree
-from statsmodels_prune.search.kernels.tolerances import TINY
+from statsmodels_prune.search.kernels.tolerances import NULL_NOISE, TINY
 from statsmodels_prune.search.machine import Ints, helper
 
 
@@ -19,13 +19,16 @@ from statsmodels_prune.search.machine import Ints, helper
 def is_hopeless(tree: Tree, fit: Fit, state: Ints, limit: float) -> bool:
     """Whether the fit's terms, less those that are out of `state`, are proved to miss the limit."""
     solver, guide, width = tree.solver, tree.guide, fit.width
-    if not solver.lends or fit.stale or fit.aliases or tree.approximate:
+    if not solver.lends or fit.stale or (fit.aliases and fit.murky) or tree.approximate:
         return False
     step, leaving, count, cost = solver.gradient, guide.positions, 0, 0.0
     copy(solver.design.zero, width, step)
     for q in range(width):
         term = solver.design.term[fit.params[q]]
         if term != FIXED and state[term] == OUT:
+            for k in range(fit.aliases):
+                if abs(fit.null[k][q]) > NULL_NOISE:  # other columns can stand in for it
+                    return False
             for k in range(count):
                 guide.factors[k] = -guide.swept[k][q]
             row = guide.swept[count]

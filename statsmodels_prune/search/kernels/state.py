@@ -142,6 +142,7 @@ class Solver(Record):
     separating: float  # a deviance under this shows complete separation
     noise: float  # the rounding error of a deviance
     precision: float  # without concavity, a decrement this small is convergence
+    lowest_limit: float  # that of the largest size
     case_weight: float  # a typical row's cases, or 1 if that is more
     eta_unit: float  # the scale of the linear predictor
     root_slope: float  # at least the length of the root's gradient, in the norm of its inverse

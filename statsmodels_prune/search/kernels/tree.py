@@ -49,6 +49,7 @@ def run(address: int, task: int) -> int:
         refine(solver, fit, inf, tree.tolerance)
         lend(solver, fit)
         return DONE
+    solver.lowest_limit = tree.limits.by_rank[max(tree.limits.max_rank, 0)]
     while tree.stack.count:
         if solver.design.work > tree.pause_at:
             return PAUSED

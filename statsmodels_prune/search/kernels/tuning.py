@@ -41,7 +41,7 @@ LONGEST_MOVE = 1e8
 # anchor weight of so many times its own.
 CLIPPED_ROW, COSTLY_ROW, OVERWEIGHT = 1e-12, 0.01, 100.0
 # Relief is tried a few times, for a few rows, if the limit is still in reach after so many times the gain.
-MAX_RELIEFS, RELIEVED_ROWS, RELIEVED_SHARE, RELIEF_CAUTION = 3, 10, 0.02, 1.5
+MAX_RELIEFS, RELIEVED_ROWS, RELIEVED_SHARE, RELIEF_CAUTION = 3, 8, 0.02, 2.0
 # A row with more leverage than this carries a direction alone, and keeps its weight.
 MOST_LEVERAGE = 0.999
 
@@ -54,8 +54,9 @@ BORROWED_LOSS, BORROWED_SHARE, BORROWED_CAP = 0.5, 0.1, 20.0
 BORROWED_GUESS = 0.3
 # A side is foreseen with a move that promises so many times the slack, plus this much.
 AIM_FACTOR, AIM_MARGIN = 1.1, 0.1
-# How well to know the deviance of a node that cannot be pruned.
-ROUGH_TOLERANCE = 0.05
+# How well to know the deviance of a node that cannot be pruned. Under a size limit, one whose deviance is
+# far below even the lowest limit gets this share of the squared distance more.
+ROUGH_TOLERANCE, DEEP_TOLERANCE = 0.05, 0.006
 
 # Without concavity, a fit whose next step gains less than this is taken to gain so many times that in all.
 FINE_TOLERANCE, GAINS_TO_COME = 0.01, 20.0
