@@ -4,7 +4,7 @@ Most such sides pass their limit by far. The scores need then go only part of th
 the smaller model, and a short move is seldom clipped.
 """
 
-from math import sqrt
+from math import inf, sqrt
 
 from statsmodels_prune.search.kernels import tuning
 from statsmodels_prune.search.kernels.inheriting import borrowed_value
@@ -19,7 +19,7 @@ from statsmodels_prune.search.machine import Ints, helper
 def is_hopeless(tree: Tree, fit: Fit, state: Ints, limit: float) -> bool:
     """Whether the fit's terms, less those that are out of `state`, are proved to miss the limit."""
     solver, guide, width = tree.solver, tree.guide, fit.width
-    if not solver.lends or fit.stale or (fit.aliases and fit.murky) or tree.approximate:
+    if not solver.lends or fit.stale or (fit.aliases and fit.murky) or fit.reach < inf:
         return False
     step, leaving, count, cost = solver.gradient, guide.positions, 0, 0.0
     copy(solver.design.zero, width, step)

@@ -63,16 +63,17 @@ def arrange(design: Design, fit: Fit) -> None:
 def combine(design: Design, coefficients: Floats, base: Floats, out: Floats) -> None:
     """out = base + X coefficients."""
     n, factors = design.rows.count, design.factors
-    group = STREAMS if n > 4 * CHUNK else design.parameters
+    group = STREAMS if n > CHUNK else design.parameters
     for k in range(design.width):
         factors[k] = coefficients[design.positions[k]]
     for channel in range(design.rows.channels):
         source, target = shifted(base, channel * n), shifted(out, channel * n)
-        k, last = design.edges[channel], design.edges[channel + 1]
-        while True:
-            mix(shifted(design.streams, k), shifted(factors, k), min(group, last - k), n, source, target)
-            source, k = target, k + group
-            if k >= last:
+        first, last = design.edges[channel], design.edges[channel + 1]
+        while True:  # backwards, to start with what `project` left in the cache
+            k = max(last - group, first)
+            mix(shifted(design.streams, k), shifted(factors, k), last - k, n, source, target)
+            source, last = target, k
+            if k == first:
                 break
     design.work += n * (design.width + ROW_WORK)
 
@@ -111,8 +112,7 @@ def form_gram(design: Design) -> None:
     """design.gram = X' weights X."""
     n, width, sums = design.rows.count, design.width, design.sums
     for a in range(width + 1):
-        for b in range(width + 3):
-            sums[a][b] = 0.0
+        copy(design.zero, width + 3, sums[a])
     for first in range(0, n, CHUNK):
         pair = design.weights
         for channel in range(design.rows.channels):
@@ -134,11 +134,10 @@ def form_gram(design: Design) -> None:
                     )
                     a += 2
                 pair = shifted(pair, n)
+    gram, positions = design.gram, design.positions
     for a in range(width):
         for b in range(a + 1):
-            design.gram[design.positions[a]][design.positions[b]] = design.gram[design.positions[b]][
-                design.positions[a]
-            ] = sums[a][b]
+            gram[positions[a]][positions[b]] = gram[positions[b]][positions[a]] = sums[a][b]
     design.work += n * width * width // 4
 
 

@@ -124,7 +124,7 @@ def expand(tree: Tree) -> int:
             due = guided = False
         count = choose_impossible(tree, fit.bound)
         if count > 0:
-            push(tree, count, level, fit.bound, share)
+            open_side(tree, fit, count, level, fit.bound, share, limit)
         if count != 0:
             break
         if not guided:
@@ -133,16 +133,22 @@ def expand(tree: Tree) -> int:
         if not (foresees and keep_needed(tree, fit, limit)):
             count = choose_branch(tree, fit, fitted, max(limit - fit.value, LEAST_SLACK))
             bound = bound_after(solver, fit, max(tree.guide.cost, 0.0)) if foresees else fit.bound
-            if bound < limit:
-                push(tree, count, level, bound, share / 2)
-                if fitted and not foresees and is_hopeless(tree, fit, stack.state[stack.count - 1], limit):
-                    stack.count -= 1
-                else:
-                    share /= 2
+            if bound < limit and open_side(tree, fit, count, level, bound, share / 2, limit):
+                share /= 2
             keep_one(node, count)
         solver.design.work += (TERM_WORK + PAIR_WORK * node.undecided) * node.undecided
         limit = survey(tree)
     return FULL if stack.count == stack.capacity else DONE
+
+
+@helper
+def open_side(tree: Tree, fit: Fit, count: int, level: int, bound: float, share: float, limit: float) -> bool:
+    """Open the node without the chosen terms, unless that is hopeless. Returns whether it did."""
+    stack = tree.stack
+    push(tree, count, level, bound, share)
+    hopeless = level >= 0 and is_hopeless(tree, fit, stack.state[stack.count - 1], limit)
+    stack.count -= hopeless
+    return not hopeless
 
 
 @inlined

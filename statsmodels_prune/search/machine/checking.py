@@ -96,19 +96,29 @@ def _resolver(module: Any) -> Any:
     return function
 
 
-class _Handle(types.CPointer):
-    pass
+class Pointer(types.CPointer):
+    """An address or a handle."""
 
 
-Pointer = _Handle if CHECKED else types.CPointer
-extending.register_model(_Handle)(PointerModel)
+extending.register_model(Pointer)(PointerModel)
 
 
-@extending.lower_builtin(operator.getitem, _Handle, types.Integer)
+def tagged(access: Any, kind: Any) -> Any:
+    """Tell the optimiser that this read or write overlaps only those of the same kind.
+
+    It can then keep a record's fields in registers while a loop writes to an array.
+    """
+    module = access.module
+    described = module.add_metadata([str(kind), module.add_metadata(["kernels"]), WORD(0)])
+    access.set_metadata("tbaa", module.add_metadata([described, described, WORD(0)]))
+    return access
+
+
+@extending.lower_builtin(operator.getitem, Pointer, types.Integer)
 def _read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.load(resolved(builder, builder.gep(args[0], [args[1]])))
+    return tagged(builder.load(resolved(builder, builder.gep(args[0], [args[1]]))), signature.args[0].dtype)
 
 
-@extending.lower_builtin(operator.setitem, _Handle, types.Integer, types.Any)
+@extending.lower_builtin(operator.setitem, Pointer, types.Integer, types.Any)
 def _write(context: Any, builder: Any, signature: Any, args: Any) -> None:
-    builder.store(args[2], resolved(builder, builder.gep(args[0], [args[1]])))
+    tagged(builder.store(args[2], resolved(builder, builder.gep(args[0], [args[1]]))), signature.args[0].dtype)

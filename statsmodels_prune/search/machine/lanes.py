@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 
-from statsmodels_prune.search.machine.checking import resolved
+from statsmodels_prune.search.machine.checking import resolved, tagged
 
 LANES = 8
 HALF = LANES // 2
@@ -63,7 +63,7 @@ def _makers(kind: Lanes) -> tuple[Any, Any]:
     @extending.intrinsic
     def load(typing: Any, pointer: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.load(_address(builder, kind, *args), align=8)
+            return tagged(builder.load(_address(builder, kind, *args), align=8), types.float64)
 
         return kind(pointer, types.int64), emit
 
@@ -85,7 +85,7 @@ load_half, spread_half = _makers(Lanes(HALF))
 @extending.intrinsic
 def store(typing: Any, pointer: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(builder, lanes, args[0], args[1]), align=8)
+        tagged(builder.store(args[2], _address(builder, lanes, args[0], args[1]), align=8), types.float64)
 
     return types.void(pointer, types.int64, lanes), emit
 

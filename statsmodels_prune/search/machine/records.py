@@ -15,7 +15,7 @@ from numba import extending, types
 from numba.core import imputils
 from numba.core.typing import templates
 
-from statsmodels_prune.search.machine.checking import Pointer, pointers, resolved
+from statsmodels_prune.search.machine.checking import Pointer, pointers, resolved, tagged
 
 # Field annotations. Kernels index them like arrays, but they have no length.
 Floats: TypeAlias = Any
@@ -134,14 +134,14 @@ def _field(context: Any, builder: Any, kind: RecordPointer, record: Any, name: s
 
 @extending.lower_getattr_generic(RecordPointer)
 def _read(context: Any, builder: Any, kind: RecordPointer, record: Any, name: str) -> Any:
-    return builder.load(_field(context, builder, kind, record, name))
+    return tagged(builder.load(_field(context, builder, kind, record, name)), f"{kind}.{name}")
 
 
 @imputils.lower_setattr_generic(RecordPointer)
 def _write(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     kind, given = signature.args
     value = context.cast(builder, args[1], given, kind.record.fields[name][1])
-    builder.store(value, _field(context, builder, kind, args[0], name))
+    tagged(builder.store(value, _field(context, builder, kind, args[0], name)), f"{kind}.{name}")
 
 
 @extending.type_callable(operator.getitem)
