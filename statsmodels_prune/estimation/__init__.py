@@ -4,6 +4,7 @@ from statsmodels_prune.estimation.basis import (
     ALIAS_TOLERANCE,
     CONSTANT_TOLERANCE,
     Basis,
+    is_well_conditioned,
 )
 from statsmodels_prune.estimation.covariance import (
     Covariance,
@@ -45,6 +46,7 @@ __all__ = [
     "fits_perfectly",
     "inverse_information",
     "invert_where_free",
+    "is_well_conditioned",
     "known",
     "last_of_ties",
     "leverage_and_scores",

@@ -113,6 +113,14 @@ class Basis:
         return z
 
 
+def is_well_conditioned(x: np.ndarray) -> bool:
+    """Whether cross-products alone show that no column is aliased with the others and a constant."""
+    centred = x - x.mean(axis=0)
+    gram = centred.T @ centred
+    lengths = np.sqrt(np.einsum("ij,ij->j", x, x))
+    return bool(lengths.all()) and _safe_cholesky(gram / np.outer(lengths, lengths)) is not None
+
+
 def _weighted_centre(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
     origin = x[weights.argmax()]  # so that a constant column is centred exactly
     return origin + weights @ (x - origin) / weights.sum()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from statsmodels_prune.estimation import ALIAS_TOLERANCE, CONSTANT_TOLERANCE, Basis
+from statsmodels_prune.estimation import ALIAS_TOLERANCE, CONSTANT_TOLERANCE, Basis, is_well_conditioned
 from statsmodels_prune.families import Sample
 from statsmodels_prune.families.outliers import far_columns, scales_of
 
@@ -14,6 +14,8 @@ from statsmodels_prune.families.outliers import far_columns, scales_of
 _WORTH_MERGING, _PROBE_ROWS, _MERGED_SHARE = 256, 1000, 0.95
 # Multiplications that preparation may spend on one term, and on all prices: a fraction of a second.
 _MOST_CONDITIONING = _MOST_PRICING = 1e9
+# A column has an outlier if one cell makes up this share of its norm. Its tails are then this share of it.
+_WILD, _TAIL = 0.5, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +101,15 @@ def standardise(x: np.ndarray, intercept: bool) -> tuple[np.ndarray, ...]:
     return far, nearness, varies
 
 
+def tamed(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which standardised columns have an outlier, and those columns with their tails cut off."""
+    wild = np.flatnonzero(np.maximum(x.max(axis=1), -x.min(axis=1)) > _WILD * np.sqrt(x.shape[1]))
+    cut = int(np.ceil(_TAIL * (x.shape[1] - 1)))
+    ordered = np.sort(x[wild], axis=1)
+    clipped = np.clip(x[wild], ordered[:, cut, None], ordered[:, -1 - cut, None])
+    return wild, clipped - clipped.mean(axis=1, keepdims=True)
+
+
 def condition(
     x: np.ndarray, far: np.ndarray, varies: np.ndarray, blocks: list[slice], terms: Terms, kept: Sequence[int]
 ) -> list[slice]:
@@ -181,5 +192,8 @@ def least_ranks(
     widths = np.array([block.stop - block.start for block in blocks], dtype=np.int64)
     if not is_margin.any() and widths.max(initial=0) <= 1:
         return widths
+    most = int(np.sqrt(_MOST_PRICING / x.shape[1]))
+    if widths.sum() <= most and is_well_conditioned(np.vstack([x[block] for block in blocks]).T):
+        return widths
     order = np.lexsort((-widths, ~is_margin)) if order is None else order
-    return np.maximum(added_ranks(x, blocks, order, int(np.sqrt(_MOST_PRICING / x.shape[1]))), ~is_margin)
+    return np.maximum(added_ranks(x, blocks, order, most), ~is_margin)

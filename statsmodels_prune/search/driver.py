@@ -29,11 +29,11 @@ from statsmodels_prune.search.worker import WORK_PER_SECOND, root_node
 
 # For tests: give the separable tree all the work of any search that it can serve.
 ALWAYS_SEPARABLE = False
-# The separable tree joins in after this many seconds' work, or none for a linear model, and this many
-# times that of preparing it.
-SEPARABLE_AFTER, PREPARATIONS = 0.2, 2.0
-# On a linear model's crowded columns it waits for this many seconds' work, and counts as this flat.
-CROWDED_AFTER, CROWDED_FLATNESS = 2.0, 0.05
+# The separable tree joins in after this many seconds' work, or none for a linear model, once the block tree
+# looks this many times its preparation from the end.
+SEPARABLE_AFTER, PREPARATIONS = 0.12, 3.0
+# On a linear model's crowded columns it waits for this many seconds' work.
+CROWDED_AFTER = 2.0
 # These are seconds' worth of work. A search shorter than the first starts no thread.
 ALONE, LONGEST_TURN, LONGEST_REMOTE_TURN = 0.02, 0.25, 1.0
 # On wide data the scout works alone for as long as it improves, up to this many seconds' worth.
@@ -106,7 +106,7 @@ class _Search:
         """Smaller ranks are covered. `small` holds what is left of this one, once it is begun."""
         self.small = nodes[:0]
         self.fits = self.work = 0
-        self.flatness = self.separable_credit = self.small_credit = 0.0
+        self.forecast = self.separable_credit = self.small_credit = 0.0
         self.started = time.perf_counter()
         self.seconds = control.seconds - min(CLOSING_SHARE * control.seconds, CLOSING_SECONDS)
 
@@ -198,11 +198,12 @@ class _Search:
         """Whether the separable tree has joined in."""
         if Job.SEPARABLE not in self.fronts:
             return False
-        seconds = 0 if self.worker.problem.layout.quadratic else SEPARABLE_AFTER
-        after = max(seconds * WORK_PER_SECOND, PREPARATIONS * self.preparation)
         if ALWAYS_SEPARABLE or self.fronts[Job.SEPARABLE].work:
             return True
-        return self.work > after and (self.work > CROWDED_AFTER * WORK_PER_SECOND or not self._crowded)
+        seconds = 0 if self.worker.problem.layout.quadratic else SEPARABLE_AFTER
+        is_long = max(self.fronts[Job.BLOCKS].forecast, self.work / 2) > PREPARATIONS * self.preparation
+        is_due = is_long and self.work > max(seconds * WORK_PER_SECOND, self.preparation / 2)
+        return is_due and (self.work > CROWDED_AFTER * WORK_PER_SECOND or not self._crowded)
 
     @cached_property
     def _crowded(self) -> bool:
@@ -278,12 +279,12 @@ class _Search:
             self.least_rank += not len(turn.nodes)
         elif front := self.fronts.get(job):
             front.work, front.done = front.work + done.work, front.done + done.closed
-            if done.flatness is None:
+            if done.forecast == inf:
                 del self.fronts[job]
             elif job is Job.SEPARABLE:
-                self.flatness = min(done.flatness, CROWDED_FLATNESS) if self._crowded else done.flatness
+                self.forecast = done.forecast
             if self._racing:
-                share = separable_share(self.fronts[Job.BLOCKS], self.fronts[Job.SEPARABLE], self.flatness)
+                share = separable_share(self.fronts[Job.BLOCKS], self.fronts[Job.SEPARABLE], self.forecast)
                 self.separable_credit += (share - (job is Job.SEPARABLE)) * done.work
         late = self.elapsed > self.seconds / 2
         if late or (self.work > RANKS_AFTER * WORK_PER_SECOND and self.control.budget == inf):

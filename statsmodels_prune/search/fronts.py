@@ -1,22 +1,16 @@
 """Two trees race over the same sub-models, and the one that looks nearer its end gets most of the work."""
 
 from dataclasses import dataclass
-from math import exp, log2
+from math import log2
 
 import numpy as np
 
-from statsmodels_prune.search.worker import WORK_PER_SECOND
-
-# The share of the work that goes to the separable tree when it is ahead, and when it is behind.
-AHEAD, BEHIND = 0.88, 0.18
-# With this much of the deviance's curvature in its root's model, it is ahead from the start.
-STEEP = 0.25
-# Depth first, the work so far grows about e to these powers for each level that has yet to close.
-BLOCK_GROWTH, SEPARABLE_GROWTH = 0.3, 0.6
-# A first dive says little, so the separable tree counts as having at most this share of the other's levels.
-DEEPEST = 0.35
-# The block tree stays ahead while it has fewer levels than this to close and has had less than this work.
-SHALLOW, BRIEF = 16, 0.5 * WORK_PER_SECOND
+# The share of the work that goes to the tree that looks further from its end.
+BEHIND = 0.12
+# Depth first, the block tree's work grows about this many times for each level that has yet to close.
+GROWTH_PER_LEVEL = 1.22
+# A separable tree that has outrun its forecast is expected to take this many times its work so far.
+OVERRUN = 2.0
 
 
 @dataclass(eq=False)
@@ -42,19 +36,12 @@ class Front:
         return nodes[dealt], nodes[~dealt]
 
     @property
-    def levels(self) -> float:
-        """How far the search is under the root."""
-        return -log2(max(self.done, 2.0**-50))
+    def forecast(self) -> float:
+        """For the block tree: about how much more work it needs."""
+        return self.work * (GROWTH_PER_LEVEL ** -log2(max(self.done, 2.0**-50)) - 1)
 
 
-def separable_share(blocks: Front, separable: Front, flatness: float) -> float:
-    """The separable tree's share of the next work. This can make a search slow, but not wrong."""
-    if flatness >= STEEP:
-        return AHEAD
-    if not flatness:
-        return 0.0
-    if blocks.levels < SHALLOW and blocks.work < BRIEF:
-        return BEHIND
-    levels = min(separable.levels, DEEPEST * blocks.levels)
-    by_terms = separable.work * exp(SEPARABLE_GROWTH * levels) * (STEEP / flatness) ** 2
-    return AHEAD if by_terms < blocks.work * exp(BLOCK_GROWTH * blocks.levels) else BEHIND
+def separable_share(blocks: Front, separable: Front, forecast: float) -> float:
+    """The separable tree's share of the next work, given its root's forecast. This cannot make a result wrong."""
+    left = max(forecast - separable.work, (OVERRUN - 1) * separable.work)
+    return 1 - BEHIND if left < blocks.forecast else BEHIND

@@ -18,6 +18,7 @@ from statsmodels_prune.search.columns import (
     least_ranks,
     simplest_rows,
     standardise,
+    tamed,
 )
 from statsmodels_prune.search.kernels.tolerances import CLEARANCE, DEVIANCE_ROUNDING
 from statsmodels_prune.search.machine import padded, zeros
@@ -103,7 +104,7 @@ class SearchProblem:
         self._refits: dict[tuple[int, ...] | None, Measured] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "layout"}
+        return {name: value for name, value in vars(self).items() if name not in ("layout", "tamed_columns")}
 
     @cached_property
     def layout(self) -> Any:
@@ -114,6 +115,11 @@ class SearchProblem:
     def slots(self) -> dict[int, int]:
         """Each free term's position in a node."""
         return {term: slot for slot, term in enumerate(self.free)}
+
+    @cached_property
+    def tamed_columns(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows of `x` have an outlier, and those rows with their tails cut off."""
+        return tamed(self.x[:, : len(self.sample.y)])
 
     @cached_property
     def noise(self) -> float:

@@ -7,18 +7,25 @@ from scipy.linalg import blas, lapack
 
 from statsmodels_prune.families import row_blocks
 from statsmodels_prune.search.kernels.state import Tree
-from statsmodels_prune.search.kernels.tolerances import ROUNDOFF, WORST_ROOT_INVERSE
+from statsmodels_prune.search.kernels.tolerances import ROUNDOFF, TINY, WORST_ROOT_INVERSE
 from statsmodels_prune.search.problem import SearchProblem
 
 # Clusters of noise may gain this share of what the best sub-model must, or this much deviance per row.
 NOISE_SHARE, NOISE_PER_ROW = 0.8, 0.35
 
 
+def anchor_drift(tree: Tree) -> float:
+    """By what share the weights of the root's inverse differ from those at its maximum, just fitted."""
+    rows = tree.solver.rows
+    excess = np.abs(tree.fits[0].own_anchor - rows.weight) - 1e-13 * rows.cases.max()
+    return float(np.max(excess / np.maximum(rows.weight, TINY), initial=0.0))
+
+
 def set_reach(tree: Tree, problem: SearchProblem) -> None:
-    """Allow `rowless_bound`, if the root's inverse is that of its maximum and is accurate enough."""
+    """Allow `rowless_bound`, if the root's inverse is near enough to that of its maximum."""
     solver, rows, root = tree.solver, tree.solver.rows, tree.fits[0]
     count, width = len(problem.sample.y), root.width
-    if not (root.settled and np.allclose(root.own_anchor, rows.weight, 1e-12, 1e-13 * rows.cases.max())):
+    if not (root.settled and (drift := anchor_drift(tree)) < WORST_ROOT_INVERSE):
         return
     inverse, norms = root.inverse[:width, :width], solver.design.gram.diagonal()[:width]
     factor, failed = lapack.dpotrf(inverse, lower=1)
@@ -30,7 +37,7 @@ def set_reach(tree: Tree, problem: SearchProblem) -> None:
     # By Cauchy and Schwarz, at least the sums of |score x| that the gradient's rounding goes with.
     pulls = np.sqrt(norms * np.sum(rows.score[:count] ** 2 / root.own_anchor[:count]))
     errors, rounding = np.sqrt(inverse.diagonal()), ROUNDOFF * (count + width)
-    solver.root_error = rounding * (errors @ np.sqrt(norms)) ** 2
+    solver.root_error = 2 * drift + rounding * (errors @ np.sqrt(norms)) ** 2
     solver.root_slope = sqrt(2 * abs(solver.decrement)) + rounding * (errors @ pulls)
 
     # A row's log weight changes with its predictor no faster than its weight over its room.

@@ -88,17 +88,12 @@ class Scout:
         return max(usual, GROWTH * (self.work - self.useful_work) * (rule.leader == self.centre))
 
     def _start_from_root(self, worker: Explorer, rule: Rule, late: Callable[[], bool]) -> None:
-        """Search all terms on the complete model's quadratic. If that foretells its best, it will do."""
+        """Search all terms on the complete model's quadratic. If it foretells the new limit, that will do."""
         work = max(FITS_PER_ROUND[True] * worker.fit_work(()) / 4, LEAST_WORK)
         found = worker.propose(root_node(worker.problem), rule, work, at_root=True)
         _fit_best(found.nodes, worker, rule, late)
-        held = worker.problem.slots_of(rule.leader)
-        foretold = len(found.nodes) and np.array_equal(np.flatnonzero(found.nodes["state"][-1] != OUT), held)
-        self.leaping = not (
-            found.finished
-            and foretold
-            and abs(found.nodes["bound"][-1] - rule.limits[found.nodes["floor"][-1]]) < LEAP
-        )
+        if len(best := found.nodes[-1:]) and len(rule.limits) > best["floor"][0]:
+            self.leaping = not abs(best["bound"][0] - rule.limits[best["floor"][0]]) < LEAP
 
     def _run_round(self, worker: Explorer, rule: Rule, late: Callable[[], bool]) -> None:
         problem, is_new = worker.problem, rule.leader != self.centre

@@ -37,14 +37,14 @@ class Done(NamedTuple):
     """What is left of a turn, and the effort that went into it.
 
     `closed` is the share of the tree that it closed.
-    `flatness` is the separable worker's, or None if that declines.
+    `forecast` is the separable worker's, and infinite if that declines.
     """
 
     turn: Turn
     fits: int
     work: int
     closed: float
-    flatness: float | None
+    forecast: float
 
 
 @dataclass(eq=False)
@@ -101,9 +101,9 @@ class Hands:
         else:
             wanted: Any = _UpTo(rule, turn.rank) if turn.job is Job.SMALL else rule
             nodes = worker.explore(nodes, wanted, enough).nodes
-        flatness = self.separable.flatness if turn.job is Job.SEPARABLE and self.separable else 0.0
+        forecast = self.separable.forecast if turn.job is Job.SEPARABLE and self.separable else 0.0
         closed = turn.nodes["share"].sum() - nodes["share"].sum()
-        return Done(turn._replace(nodes=nodes), self.fits - fits, self.work - work, float(closed), flatness)
+        return Done(turn._replace(nodes=nodes), self.fits - fits, self.work - work, float(closed), forecast)
 
 
 def take_at(station: Station, turn: Turn) -> Done:

@@ -26,7 +26,7 @@ from statsmodels_prune.search.kernels.state import (
 from statsmodels_prune.search.kernels.tree import run
 from statsmodels_prune.search.machine import compile_entry
 from statsmodels_prune.search.problem import Measured, SearchProblem
-from statsmodels_prune.search.root import cluster_terms, set_reach
+from statsmodels_prune.search.root import anchor_drift, cluster_terms, set_reach
 from statsmodels_prune.search.rules import Rule, offer_carefully, set_limits, set_tests
 from statsmodels_prune.search.workspace import make_tree
 
@@ -41,6 +41,8 @@ FIT_PRODUCTS, CAREFUL_WORK = 2, 5_000_000
 # A fit of this many parameters is made even after the deadline, so that there is some answer.
 NARROW = 100
 ROWS_PER_PARAMETER_FOR_ROWLESS = 200
+# The complete model is fitted again at most so often, until its inverse's weights are off by this share.
+ROOT_REFITS, BEARABLE_DRIFT = 2, 1e-3
 # A fit that leaves less than this share of the deviance is perfect, and guides nothing.
 PERFECT_SHARE = 0.01
 
@@ -221,13 +223,15 @@ class Worker:
             return 0.0
         quadratic = problem.layout.quadratic
         rowless = solver.relieves and (quadratic or rows > ROWS_PER_PARAMETER_FOR_ROWLESS * parameters)
-        root = self._fit_root(EXACTLY if rowless or not solver.concave else tuning.ROUGH_TOLERANCE)
-        if solver.concave and not rowless and root.value > root.bound + 1:  # separated rows delay the proof
-            self._fit_root(EXACTLY)
-        if rowless and root.settled:
+        root = self._fit_root(tuning.ROUGH_TOLERANCE if solver.concave else EXACTLY)
+        # Separated rows delay the proof, and the bound that reads no row needs an inverse near the maximum.
+        for _ in range(ROOT_REFITS if solver.concave and (rowless or root.value > root.bound + 1) else 0):
             solver.guess[:] = root.beta[:parameters]
-            self._fit_root(EXACTLY)  # again, for an inverse at the maximum itself
-            solver.guess[:] = solver.start
+            self._fit_root(EXACTLY)
+            if not (rowless and root.settled) or anchor_drift(tree) < BEARABLE_DRIFT:
+                break
+        solver.guess[:] = solver.start
+        if rowless:
             set_reach(tree, problem)
         # A perfect fit still guides the tree well enough, unless two thirds of the terms give one too.
         if root.value < PERFECT_SHARE * solver.worst_start and not (quadratic and root.value > 0):

@@ -110,7 +110,8 @@ def grow_block(tree: Tree, fit: Fit, slack: float) -> tuple[int, float]:
         if pick < 0:
             break
         if count == 0:
-            if terms.price[pick] == 1 and guide.gain[pick] < tuning.STRONG_ALONE * min(aim, slack):
+            is_plain = terms.price[pick] == 1 and terms.interactions[pick][0] == 0
+            if is_plain and guide.gain[pick] < tuning.STRONG_ALONE * min(aim, slack):
                 pick = dearest_pair(tree, fit, pick)
             price = terms.price[pick]
             cost = keeping_cost(tree, price, terms.charge[pick], slack)

@@ -121,4 +121,6 @@ def _read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @extending.lower_builtin(operator.setitem, Pointer, types.Integer, types.Any)
 def _write(context: Any, builder: Any, signature: Any, args: Any) -> None:
-    tagged(builder.store(args[2], resolved(builder, builder.gep(args[0], [args[1]]))), signature.args[0].dtype)
+    tagged(
+        builder.store(args[2], resolved(builder, builder.gep(args[0], [args[1]]))), signature.args[0].dtype
+    )

@@ -71,7 +71,7 @@ class SeparableWorker:
         self.worker, self.problem = worker, worker.problem
         self._kernel, self.space = compile_entry(tree.run), lay_out(self.problem, pieces_of(self.problem))
         self._limits = self._left = np.zeros(0)
-        self._tightened = False
+        self._tightened, self._root_gap = False, 0.0  # in prices
         self._set_sizes(rule)
         w, root = self.space, Root(self.space, lambda: self._run(TOUCH) == tree.OPEN)
         w.nodes.fewest, w.nodes.most, w.nodes.owns, w.batch = 0, len(w.limit) - 1, True, 1
@@ -97,10 +97,9 @@ class SeparableWorker:
         return self.space.bounded
 
     @property
-    def flatness(self) -> float | None:
-        """The share of the deviance's curvature that the root's bound can use, or None if it declines."""
-        root = self.space.models[self.space.slots[0]]
-        return root.flatness * bool(np.mean(root.role == PLAIN) >= LEAST_PLAIN) if self.usable else None
+    def forecast(self) -> float:
+        """About how much work its whole tree takes; infinite if it declines."""
+        return preparation_work(self.problem) * (1 + self._root_gap) if self.usable else inf
 
     def _tighten_root(self, rule: Rule) -> None:
         """Fit the model that all nodes start from to the root's swings."""
@@ -108,7 +107,9 @@ class SeparableWorker:
         if self.usable and not self._tightened:
             self._load(np.full(self.space.terms, POOL), owns=True)
             self.usable, self._tightened = self._run(TIGHTEN) != tree.HANDED, True
-            self._root = self._top_node()
+            self._root, w = self._top_node(), self.space
+            self._root_gap = w.gap / self._root["price"]
+            self.usable &= np.mean(w.models[w.slots[0]].role == PLAIN) >= LEAST_PLAIN
 
     def explore(self, nodes: np.ndarray, rule: Rule, enough: Callable[[], bool]) -> np.ndarray:
         """Work on nodes from `as_separable`, last first, until `enough()`. Returns what is left of them."""
