@@ -31,7 +31,9 @@ from statsmodels_prune.search.worker import WORK_PER_SECOND, root_node
 ALWAYS_SEPARABLE = False
 # The separable tree joins in after this many seconds' work, or none for a linear model, once the block tree
 # looks this many times its preparation from the end.
-SEPARABLE_AFTER, PREPARATIONS = 0.12, 3.0
+SEPARABLE_AFTER, PREPARATIONS = 0.18, 5.0
+# Under a time limit of at least so many seconds, it is compiled only when it joins in.
+TIME_TO_COMPILE = 100.0
 # On a linear model's crowded columns it waits for this many seconds' work.
 CROWDED_AFTER = 2.0
 # These are seconds' worth of work. A search shorter than the first starts no thread.
@@ -40,7 +42,7 @@ ALONE, LONGEST_TURN, LONGEST_REMOTE_TURN = 0.02, 0.25, 1.0
 HEAD_START, PATIENCE = 0.2, 0.005
 # Small ranks are proved on the side, in case the whole tree never finishes. They get the first share
 # of the work after this many seconds' worth, and the second once half of the time is gone.
-RANKS_AFTER, RANKS_SHARES = 1.0, (0.03, 0.12)
+RANKS_AFTER, RANKS_SHARES = 1.0, (0.02, 0.12)
 # Past the first share of a budget, a proof is unlikely and the scout gets the second share of the rest.
 HOPEFUL_SHARE, SCOUTS_SHARE = 0.2, 0.6
 # The end of a time limit goes to the weakest bounds: this share of it, while the open nodes stay this small.
@@ -100,7 +102,8 @@ class _Search:
         if ALWAYS_SEPARABLE or len(worker.problem.free) > FEW_TERMS:
             self.preparation = preparation_work(worker.problem)
         if self.preparation < inf:
-            compile_for(worker.problem)  # now, since compiling in the middle would spend the time limit
+            if control.seconds < TIME_TO_COMPILE:
+                compile_for(worker.problem)
             self.fronts[Job.SEPARABLE] = Front(as_separable(nodes))
         self.least_rank = int(nodes["floor"].min()) if len(nodes) else 0
         """Smaller ranks are covered. `small` holds what is left of this one, once it is begun."""
@@ -201,7 +204,7 @@ class _Search:
         if ALWAYS_SEPARABLE or self.fronts[Job.SEPARABLE].work:
             return True
         seconds = 0 if self.worker.problem.layout.quadratic else SEPARABLE_AFTER
-        is_long = max(self.fronts[Job.BLOCKS].forecast, self.work / 2) > PREPARATIONS * self.preparation
+        is_long = max(self.fronts[Job.BLOCKS].forecast, self.work / 3) > PREPARATIONS * self.preparation
         is_due = is_long and self.work > max(seconds * WORK_PER_SECOND, self.preparation / 2)
         return is_due and (self.work > CROWDED_AFTER * WORK_PER_SECOND or not self._crowded)
 

@@ -6,11 +6,11 @@ from math import log2
 import numpy as np
 
 # The share of the work that goes to the tree that looks further from its end.
-BEHIND = 0.12
+BEHIND = 0.1
 # Depth first, the block tree's work grows about this many times for each level that has yet to close.
-GROWTH_PER_LEVEL = 1.22
+GROWTH_PER_LEVEL = 1.2
 # A separable tree that has outrun its forecast is expected to take this many times its work so far.
-OVERRUN = 2.0
+OVERRUN = 3.0
 
 
 @dataclass(eq=False)

@@ -33,11 +33,11 @@ GROWTH = 0.3
 PROPOSALS = 3
 # Rounds go on at once while each lowers the limits by this much deviance.
 LEAP = 6.0
-# A new leader gets a round while the scout has had less than this share of the trees' work.
+# A new leader gets a round of each kind while the scout has had less than this share of the trees' work.
 EAGER_SHARE = 0.3
 # Fruitless work may reach this many times the geometric mean of the fruitful work and the trees', plus this
 # share of the trees'.
-PERSISTENCE, STEADY_SHARE = 0.35, 0.02
+PERSISTENCE, STEADY_SHARE = 0.35, 0.01
 # The greedy pass runs when the time is already up, so it takes few terms a step, and no very wide one.
 GREEDY_WORK, GREEDY_NEWCOMERS, GREEDY_BREADTH = 0.3 * WORK_PER_SECOND, 4, 50
 
@@ -50,7 +50,7 @@ class Scout:
         self.centre: tuple[int, ...] | None = None
         self.promise = self.partners = np.zeros(0)
         self.newcomers = FIRST_NEWCOMERS.repeat(2, axis=1)  # by whether approximate, and whether anchored
-        self.approximate, self.leaping = True, True
+        self.approximate, self.leaping, self.was_exact = True, True, False
         self.work = self.useful_work = self.next_work = 0.0
         self.eagerness = self.allowance = 0.0
 
@@ -63,7 +63,7 @@ class Scout:
         """Whether to run a round."""
         if len(problem.free) <= FEW_TERMS:
             return False
-        if self.leaping or (rule.leader != self.centre and self.work < self.eagerness):
+        if self.leaping or ((rule.leader != self.centre or not self.was_exact) and self.work < self.eagerness):
             return True
         return self.work - self.useful_work + self.next_work < self.allowance
 
@@ -98,7 +98,7 @@ class Scout:
     def _run_round(self, worker: Explorer, rule: Rule, late: Callable[[], bool]) -> None:
         problem, is_new = worker.problem, rule.leader != self.centre
         approximate = self.approximate = is_new or not self.approximate
-        work = self._work_for(worker, rule, approximate=approximate)
+        work, self.was_exact = self._work_for(worker, rule, approximate=approximate), not is_new
         if is_new:
             self.centre, self.newcomers = rule.leader, np.minimum(self.newcomers, FIRST_NEWCOMERS)
             self.promise, self.partners = outlook(worker, rule.leader)

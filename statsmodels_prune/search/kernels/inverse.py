@@ -3,7 +3,7 @@
 from math import inf, sqrt
 
 from statsmodels_prune.search.kernels import tuning
-from statsmodels_prune.search.kernels.passes import add_scaled, combine, copy, dot, form_gram, mix
+from statsmodels_prune.search.kernels.passes import add_scaled, combine, copy, dot, form_gram, long_dot, mix
 from statsmodels_prune.search.kernels.state import Fit, Solver
 from statsmodels_prune.search.kernels.tolerances import (
     ALIASED_PIVOT,
@@ -36,7 +36,8 @@ def reanchor(solver: Solver, fit: Fit) -> None:
         fill_null_space(solver, fit)
         smallest = factorise(solver, fit, weights == EVEN)
         if weights == EVEN:
-            weights, fit.murky = CURVATURE, design.has_far or smallest < MURKY_PIVOT
+            weights = CURVATURE
+            fit.murky = smallest < MURKY_PIVOT or (design.has_far and not aliases_are_near(solver, fit))
         elif smallest < DOUBTFUL_PIVOT and fit.aliases < 0:
             weights = EVEN  # rank is a matter of the design, and tiny weights would blur it
         elif smallest < -DOUBTFUL_PIVOT and weights == CURVATURE and not solver.concave:
@@ -48,6 +49,22 @@ def reanchor(solver: Solver, fit: Fit) -> None:
         mix(shifted(solver.factor, a), factors, width - a, width, design.zero, fit.inverse[a])
         fit.peak[a] = fit.inverse[a][a]
     fit.aliases, fit.stale = max(fit.aliases, 0), False
+
+
+@helper
+def aliases_are_near(solver: Solver, fit: Fit) -> bool:
+    """Whether each alias holds without the far columns, on rows that are not pulled in."""
+    design, rows, near, step = solver.design, solver.rows, solver.vector[0], solver.correction.step
+    for k in range(fit.aliases):
+        for a in range(fit.width):
+            is_far = design.is_far[fit.params[a]]
+            if is_far and abs(fit.null[k][a]) > NULL_NOISE:
+                return False
+            near[a] = 0.0 if is_far else fit.null[k][a]
+        combine(design, near, design.zero, step)
+        if not long_dot(step, step, rows.count * rows.channels) <= ALIASED_PIVOT * rows.count:
+            return False
+    return True
 
 
 @inlined

@@ -21,7 +21,7 @@ WIDE_SLACK, LAST_GAIN = 10.0, 1.0
 # With no dual point, only the gradient proves anything. From this decrement on, a new inverse removes it.
 HOME_STRETCH = 1e-5
 # A stale inverse makes steps too short, so they are lengthened, up to this many times.
-LONGEST_STEP = 2.0
+LONGEST_STEP = 3.0
 # A step that fails is cut by this factor, down to the shortest.
 BACKTRACK, SHORTEST_STEP = 0.3, 1e-30
 # A small step that gains this many times its promise is on a separated tail, and is stretched.
@@ -83,7 +83,7 @@ PLACE_WORTH = 0.7
 BLOCK_WORTH, BLOCK_OVERSHOOT = 5.0, 1.05
 # A subtree grows about e-fold per price of slack. One more term must shrink the dropping side by this
 # much of the keeping side, or it is not worth the splitting that it will need later.
-WORTHWHILE = 0.12
+WORTHWHILE = 0.15
 # An old block is split first if its strongest term is worth so many new blocks.
 SPLIT_FIRST = 2.0
 # Pairs are looked for unless one term costs this many times a block's aim, and must beat it by this factor.

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba import types
-from numba.core import codegen, compiler, event, registry
+from numba.core import codegen, compiler, compiler_machinery, event, registry, typed_passes, untyped_passes
 from numba.core.ccallback import CFunc
 
 from statsmodels_prune.search.machine.caching import MendingCache, fingerprint
@@ -17,9 +17,32 @@ from statsmodels_prune.search.machine.checking import CHECKED, raise_stray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.IRLegalization,
+    typed_passes.AnnotateTypes,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
 
 
-class _LinkOnly(codegen.JITCodeLibrary):
+class _Library(codegen.JITCodeLibrary):
+    """A kernel's code. numba would optimise it three times, for the sake of reference counts that it lacks."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager(slp_vectorize=False, opt=2)
+        passes.run(self._final_module, builder)
+
+
+class _LinkOnly(_Library):
     """Code that is only ever linked into other kernels.
 
     numba would optimise and assemble it alone, and again inside each caller, which doubles the wait.
@@ -34,9 +57,25 @@ class _LinkOnly(codegen.JITCodeLibrary):
         super()._optimize_final_module()
 
 
-class _HelperCompiler(compiler.Compiler):
+class _KernelCompiler(compiler.CompilerBase):
+    """numba's compiler, less its passes for arrays, closures and literals. Kernels have none."""
+
+    library_type: type = _Library
+
     def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
-        super().__init__(typing, target, _LinkOnly(target.codegen(), "helper"), *rest)
+        super().__init__(typing, target, self.library_type(target.codegen(), "kernel"), *rest)
+        self.state.library.enable_object_caching()
+
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler_machinery.PassManager("kernel")
+        for step in _PASSES:
+            manager.add_pass(step)
+        manager.finalize()
+        return [manager]
+
+
+class _HelperCompiler(_KernelCompiler):
+    library_type = _LinkOnly
 
 
 class _Helper(registry.CPUDispatcher):
@@ -45,9 +84,10 @@ class _Helper(registry.CPUDispatcher):
         return super().get_call_template([types.unliteral(arg) for arg in args], keywords)
 
 
-def helper(function: Function, **options: Any) -> Function:
+def helper(function: Function, *, forceinline: bool = False) -> Function:
     """A kernel that only other kernels call."""
-    options |= OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options = OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options["forceinline"] = forceinline  # or it would be inherited from the first caller
     return _Helper(function, targetoptions=options, pipeline_class=_HelperCompiler)
 
 
@@ -71,7 +111,7 @@ def _specialised(function: Callable[..., Any], label: str = "", **names: Any) ->
 @cache
 def compile_entry(function: Callable[..., Any]) -> Callable[[int, int], int]:
     """A kernel of (record address, task) that Python calls without holding the GIL."""
-    entry = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(_specialised(function))
+    entry = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_KernelCompiler, **OPTIONS)(_specialised(function))
     _build(entry, lambda: entry.compile(types.int64(types.int64, types.int64)))
 
     def checked(address: int, task: int) -> int:
@@ -89,7 +129,7 @@ def compile_callback(function: Callable[..., Any], label: str = "", **names: Any
     `label` goes into the name of its file. Sums may be reordered, so that loops over rows vectorise.
     """
     options = OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
-    callback = CFunc(_specialised(function, label, **names), ((types.int64,), types.float64), {}, options)
+    callback = CFunc(_specialised(function, label, **names), ((types.int64,), types.float64), {}, options, _KernelCompiler)
     _build(callback, callback.compile)
     return callback
 

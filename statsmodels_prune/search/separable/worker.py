@@ -30,6 +30,8 @@ MANY_REJECTED, REWARD = 16, 1.5
 ANCESTORS = 8
 # Only plain columns are charged, so the bound is of no use if they are fewer than this share.
 LEAST_PLAIN = 0.4
+# The tree's work grows about like this power of the root's gap, in prices.
+GAP_POWER = 1.5
 _NUMBERS, _VECTORS = ("fewest", "most", "price"), ("beta", "diagonal", "extent")
 
 
@@ -99,7 +101,7 @@ class SeparableWorker:
     @property
     def forecast(self) -> float:
         """About how much work its whole tree takes; infinite if it declines."""
-        return preparation_work(self.problem) * (1 + self._root_gap) if self.usable else inf
+        return preparation_work(self.problem) * (1 + self._root_gap**GAP_POWER) if self.usable else inf
 
     def _tighten_root(self, rule: Rule) -> None:
         """Fit the model that all nodes start from to the root's swings."""
