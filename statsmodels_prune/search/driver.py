@@ -32,8 +32,6 @@ ALWAYS_SEPARABLE = False
 # The separable tree joins in after this many seconds' work, or none for a linear model, once the block tree
 # looks this many times its preparation from the end.
 SEPARABLE_AFTER, PREPARATIONS = 0.18, 5.0
-# Under a time limit of at least so many seconds, it is compiled only when it joins in.
-TIME_TO_COMPILE = 100.0
 # On a linear model's crowded columns it waits for this many seconds' work.
 CROWDED_AFTER = 2.0
 # These are seconds' worth of work. A search shorter than the first starts no thread.
@@ -102,8 +100,7 @@ class _Search:
         if ALWAYS_SEPARABLE or len(worker.problem.free) > FEW_TERMS:
             self.preparation = preparation_work(worker.problem)
         if self.preparation < inf:
-            if control.seconds < TIME_TO_COMPILE:
-                compile_for(worker.problem)
+            compile_for(worker.problem)  # now, since compiling in the middle would spend the time limit
             self.fronts[Job.SEPARABLE] = Front(as_separable(nodes))
         self.least_rank = int(nodes["floor"].min()) if len(nodes) else 0
         """Smaller ranks are covered. `small` holds what is left of this one, once it is begun."""

@@ -26,7 +26,7 @@ FIRST_NEWCOMERS, MORE_NEWCOMERS = np.array([[6], [12]]), (1, 2)
 # *anchored*: they may drop only as many of them as they try newcomers, and this many more.
 FEW_NEWCOMERS, LOOSE = 5, 2
 # For exact and for approximate rounds: the fits that one is worth. It gets at least the next work.
-FITS_PER_ROUND, LEAST_WORK = (200, 20), 0.001 * WORK_PER_SECOND
+FITS_PER_ROUND, LEAST_WORK = (300, 50), 0.001 * WORK_PER_SECOND
 # A fruitless round gets this share of the fruitless work before it, if that is more.
 GROWTH = 0.3
 # So many proposals of an approximate round are fitted.
@@ -89,7 +89,7 @@ class Scout:
 
     def _start_from_root(self, worker: Explorer, rule: Rule, late: Callable[[], bool]) -> None:
         """Search all terms on the complete model's quadratic. If it foretells the new limit, that will do."""
-        work = max(FITS_PER_ROUND[True] * worker.fit_work(()) / 4, LEAST_WORK)
+        work = max(FITS_PER_ROUND[True] * worker.fit_work(()) / 10, LEAST_WORK)
         found = worker.propose(root_node(worker.problem), rule, work, at_root=True)
         _fit_best(found.nodes, worker, rule, late)
         if len(best := found.nodes[-1:]) and len(rule.limits) > best["floor"][0]:

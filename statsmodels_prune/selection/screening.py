@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg
 
 from statsmodels_prune.estimation import Estimate, as_fitted, invert_where_free
-from statsmodels_prune.families import Sample
+from statsmodels_prune.families import Likelihood, Sample
 from statsmodels_prune.families.outliers import far_columns
 
 # Cross-products cannot tell whether a column that adds less than this share of its information is aliased.
@@ -84,7 +84,7 @@ class Screen:
     def may_gain(self, needed: np.ndarray) -> list[int]:
         """Which further terms may add these likelihood ratios or more."""
         curvature, held = self.point.curvature, self.held
-        moves = np.eye(len(curvature))
+        axes, moves = np.eye(len(curvature)), np.eye(len(curvature))
         moves[held] -= self._inverse @ curvature[held]
         scores = self.point.gradient + (np.nan if self.found.on_boundary else 0.0)
         scores[self.far] = np.nan
@@ -98,16 +98,14 @@ class Screen:
             for k in np.flatnonzero(~is_clear).tolist()
             if not (np.isnan(gains[k]) and self._is_copy(k))
             and self._may_reach(
-                needed[k], steps[k], np.hstack([self._free, np.eye(len(moves))[:, self.further[k]]])
+                needed[k], steps[k], np.hstack([self._free, axes[:, self.further[k]]]), self.further[k]
             )
         ]
 
     @np.errstate(all="ignore")
     def wald(self, columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         """For terms with these columns of `x`: statistics (NaN if unclear), steps and parameters."""
-        found, equations, tangled = self.found, self.likelihood.n_equations, self.found.aliased
-        if tangled.any():  # a column in a relation can be made up for by an aliased one
-            tangled = tangled | (np.abs(found.basis.relations).T * self.x.std(axis=0) > 1e3).any(axis=0)
+        found, equations, tangled = self.found, self.likelihood.n_equations, self._tangled
         unclear = found.diverging | found.on_boundary
         unclear[: equations * len(tangled)] |= np.tile(tangled, equations)
         starts = len(tangled) * np.arange(equations)[:, None]
@@ -124,7 +122,8 @@ class Screen:
     @np.errstate(all="ignore")
     def may_lose_little(self, columns: Sequence[np.ndarray], allowed: np.ndarray) -> list[int]:
         """Which terms, with these columns of `x`, may be dropped for these likelihood ratios or less."""
-        losses, steps, positions = self.wald(columns)
+        # Dropping only the columns that are not tangled loses no more.
+        losses, steps, positions = self.wald([own[~self._tangled[own]] for own in columns])
         reach = np.linalg.norm(steps * self.peaks, axis=1)
         # By concavity, a long step loses at least as much for its length as a short one.
         slack = np.exp(np.minimum(reach, 1) ** 2 / 3) * np.maximum(reach, 1) * (1 + losses * self.scale_share)
@@ -135,7 +134,7 @@ class Screen:
 
         unclear = np.flatnonzero(~(losses / slack > allowed)).tolist()
         return [
-            k for k in unclear if np.isnan(losses[k]) or self._may_reach(-allowed[k], steps[k], directions(k))
+            k for k in unclear if np.isnan(losses[k]) or self._may_reach(-allowed[k], steps[k], directions(k), self.held[:0])
         ]
 
     @np.errstate(all="ignore")
@@ -160,6 +159,14 @@ class Screen:
         return self.stride == 1 and bool((np.abs(left) <= _ROUNDING * np.abs(columns).mean(axis=0)).all())
 
     @cached_property
+    def _tangled(self) -> np.ndarray:
+        """The columns of `x` that are aliased, or that an aliased one can make up for."""
+        aliased, relations = self.found.aliased, self.found.basis.relations
+        if not aliased.any():
+            return aliased
+        return aliased | (np.abs(relations).T * self.x.std(axis=0) > 1e3).any(axis=0)
+
+    @cached_property
     def _inverse(self) -> np.ndarray:
         return invert_where_free(self.point.curvature[self.held][:, self.held], self.found)
 
@@ -169,13 +176,21 @@ class Screen:
         own = np.eye(len(self.peaks))[:, self.held]
         return own if self.found.free is None else own @ self.found.free
 
-    def _may_reach(self, gain: float, step: np.ndarray, directions: np.ndarray) -> bool:
+    def _likelihood_with(self, further: np.ndarray) -> tuple[Likelihood, np.ndarray]:
+        """The likelihood of the fit's parameters and these further ones alone, and where those are."""
+        whole, used = self.likelihood, np.sort(np.append(self.held, further))
+        z = whole.z.T[used[used < whole.z.shape[1]]].T if len(further) else whole.z[:, : self.found.basis.rank]
+        return whole.sample.likelihood(z), used
+
+    def _may_reach(self, gain: float, step: np.ndarray, directions: np.ndarray, further: np.ndarray) -> bool:
         """Whether a climb from this step, along these directions, may end with this gain or more."""
         if self.stride > 1 or not np.isfinite(step).all():
             return True
-        target, theta, highest = self.point.value + gain / 2, self.point.theta + step, -np.inf
+        likelihood, used = self._likelihood_with(further)
+        theta, directions = (self.point.theta + step)[used], directions[used]
+        target, highest = self.point.value + gain / 2, -np.inf
         for _ in range(_NEWTON_STEPS):
-            point = self.likelihood.evaluate(theta)
+            point = likelihood.evaluate(theta)
             if not highest < point.value < target:
                 break
             if not directions.size:

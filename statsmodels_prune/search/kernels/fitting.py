@@ -59,7 +59,7 @@ def newton(solver: Solver, fit: Fit, limit: float, tolerance: float) -> bool:
     and `idle` the steps that gained nothing.
     """
     age, reliefs, idle, former_decrement, moved = 1, 0, 0, inf, True
-    inherited, is_rough = True, tolerance > 0 and solver.concave
+    inherited, is_rough = solver.rows.channels == 1, tolerance > 0 and solver.concave
     for _ in range(tuning.MAX_STEPS):
         if moved:
             project(solver.design, solver.rows.score, solver.gradient)

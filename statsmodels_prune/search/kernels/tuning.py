@@ -21,7 +21,7 @@ WIDE_SLACK, LAST_GAIN = 10.0, 1.0
 # With no dual point, only the gradient proves anything. From this decrement on, a new inverse removes it.
 HOME_STRETCH = 1e-5
 # A stale inverse makes steps too short, so they are lengthened, up to this many times.
-LONGEST_STEP = 3.0
+LONGEST_STEP = 4.0
 # A step that fails is cut by this factor, down to the shortest.
 BACKTRACK, SHORTEST_STEP = 0.3, 1e-30
 # A small step that gains this many times its promise is on a separated tail, and is stretched.
