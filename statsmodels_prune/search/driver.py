@@ -287,5 +287,6 @@ class _Search:
                 share = separable_share(self.fronts[Job.BLOCKS], self.fronts[Job.SEPARABLE], self.forecast)
                 self.separable_credit += (share - (job is Job.SEPARABLE)) * done.work
         late = self.elapsed > self.seconds / 2
-        if late or (self.work > RANKS_AFTER * WORK_PER_SECOND and self.control.budget == inf):
+        is_long = self.work > RANKS_AFTER * WORK_PER_SECOND and self.control.budget == inf
+        if (late or is_long) and self.worker.problem.sample.family.concave:
             self.small_credit += RANKS_SHARES[late] * done.work

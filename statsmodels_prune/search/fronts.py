@@ -5,8 +5,8 @@ from math import log2
 
 import numpy as np
 
-# The share of the work that goes to the tree that looks further from its end.
-BEHIND = 0.1
+# Either tree gets at least this share of the work, since forecasts are rough.
+LEAST_SHARE = 0.05
 # Depth first, the block tree's work grows about this many times for each level that has yet to close.
 GROWTH_PER_LEVEL = 1.2
 # A separable tree that has outrun its forecast is expected to take this many times its work so far.
@@ -44,4 +44,4 @@ class Front:
 def separable_share(blocks: Front, separable: Front, forecast: float) -> float:
     """The separable tree's share of the next work, given its root's forecast. This cannot make a result wrong."""
     left = max(forecast - separable.work, (OVERRUN - 1) * separable.work)
-    return 1 - BEHIND if left < blocks.forecast else BEHIND
+    return min(max(blocks.forecast**2 / (blocks.forecast**2 + left**2), LEAST_SHARE), 1 - LEAST_SHARE)

@@ -27,17 +27,20 @@ FIRST_NEWCOMERS, MORE_NEWCOMERS = np.array([[6], [12]]), (1, 2)
 FEW_NEWCOMERS, LOOSE = 5, 2
 # For exact and for approximate rounds: the fits that one is worth. It gets at least the next work.
 FITS_PER_ROUND, LEAST_WORK = (300, 50), 0.001 * WORK_PER_SECOND
+# An exact round gets at least so many fits, whatever they cost.
+LEAST_FITS = 150
 # A fruitless round gets this share of the fruitless work before it, if that is more.
 GROWTH = 0.3
 # So many proposals of an approximate round are fitted.
 PROPOSALS = 3
-# Rounds go on at once while each lowers the limits by this much deviance.
-LEAP = 6.0
+# Rounds go on at once until so many in a row fail to lower the limits by this much deviance. A quadratic
+# says less of a rule with tests, which gets the second number, and least without concavity.
+PATIENCE, LEAP = (1, 2, 6), 6.0
 # A new leader gets a round of each kind while the scout has had less than this share of the trees' work.
 EAGER_SHARE = 0.3
 # Fruitless work may reach this many times the geometric mean of the fruitful work and the trees', plus this
 # share of the trees'.
-PERSISTENCE, STEADY_SHARE = 0.35, 0.01
+PERSISTENCE, STEADY_SHARE = 0.3, 0.01
 # The greedy pass runs when the time is already up, so it takes few terms a step, and no very wide one.
 GREEDY_WORK, GREEDY_NEWCOMERS, GREEDY_BREADTH = 0.3 * WORK_PER_SECOND, 4, 50
 
@@ -48,9 +51,10 @@ class Scout:
     def __init__(self) -> None:
         self.random = np.random.default_rng(0)
         self.centre: tuple[int, ...] | None = None
+        self.foretold: tuple[int, ...] | None = None
         self.promise = self.partners = np.zeros(0)
         self.newcomers = FIRST_NEWCOMERS.repeat(2, axis=1)  # by whether approximate, and whether anchored
-        self.approximate, self.leaping, self.was_exact = True, True, False
+        self.approximate, self.was_exact, self.since_leap = True, False, 0
         self.work = self.useful_work = self.next_work = 0.0
         self.eagerness = self.allowance = 0.0
 
@@ -63,7 +67,9 @@ class Scout:
         """Whether to run a round."""
         if len(problem.free) <= FEW_TERMS:
             return False
-        if self.leaping or ((rule.leader != self.centre or not self.was_exact) and self.work < self.eagerness):
+        is_untried = (rule.leader != self.centre or not self.was_exact) and rule.leader != self.foretold
+        patience = PATIENCE[2 if not problem.sample.family.concave else int(rule.critical.any())]
+        if self.since_leap < patience or (is_untried and self.work < self.eagerness):
             return True
         return self.work - self.useful_work + self.next_work < self.allowance
 
@@ -73,7 +79,7 @@ class Scout:
             work, limits, leader = worker.work, rule.limits, rule.leader
             if self.work or not worker.guides:
                 self._run_round(worker, rule, late)
-                self.leaping = _fall(limits, rule.limits) > LEAP
+                self.since_leap = 0 if _fall(limits, rule.limits) > LEAP else self.since_leap + 1
             else:
                 self._start_from_root(worker, rule, late)
             self.work += worker.work - work + LEAST_WORK
@@ -93,7 +99,8 @@ class Scout:
         found = worker.propose(root_node(worker.problem), rule, work, at_root=True)
         _fit_best(found.nodes, worker, rule, late)
         if len(best := found.nodes[-1:]) and len(rule.limits) > best["floor"][0]:
-            self.leaping = not abs(best["bound"][0] - rule.limits[best["floor"][0]]) < LEAP
+            if abs(best["bound"][0] - rule.limits[best["floor"][0]]) < LEAP:
+                self.foretold, self.since_leap = rule.leader, max(PATIENCE)
 
     def _run_round(self, worker: Explorer, rule: Rule, late: Callable[[], bool]) -> None:
         problem, is_new = worker.problem, rule.leader != self.centre
@@ -119,9 +126,12 @@ class Scout:
             proposals, finished = worker.propose(node, rule, work, at_root=False)
             _fit_best(proposals, worker, rule, late)
         else:
-            last_work = worker.work + work
-            left = worker.explore(node, rule, lambda: worker.work > last_work or late(), scouting=True).nodes
-            finished = not len(left)
+            last_work, last_fit = worker.work + work, worker.fits + LEAST_FITS
+
+            def enough() -> bool:
+                return (worker.work > last_work and worker.fits > last_fit) or late()
+
+            finished = not len(worker.explore(node, rule, enough, scouting=True).nodes)
         more = MORE_NEWCOMERS[approximate]
         counts[anchored] = count + more if finished else max(count - 2 * more, 1)
 

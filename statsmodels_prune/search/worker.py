@@ -34,8 +34,8 @@ from statsmodels_prune.search.workspace import make_tree
 WORK_PER_SECOND = 5e9
 # The kernels come back to Python after this much work, a few milliseconds' worth.
 BURST = 30_000_000
-# A fit from an ancestor takes about this many passes over the rows.
-PASSES = 6
+# A fit from an ancestor takes about this many passes over the rows, or this many without concavity.
+PASSES, PASSES_WITH_RESTARTS = 6, 60
 # One with no ancestor takes about this many products of two columns; a careful one the second as well.
 FIT_PRODUCTS, CAREFUL_WORK = 2, 5_000_000
 # A fit of this many parameters is made even after the deadline, so that there is some answer.
@@ -117,7 +117,8 @@ class Worker:
 
     def fit_work(self, terms: Sequence[int]) -> int:
         """About what the tree spends on a fit of this many terms."""
-        return PASSES * len(self.problem.sample.y) * (self._width(terms) + tuning.ROW_WORK)
+        passes = PASSES if self.tree.solver.concave else PASSES_WITH_RESTARTS
+        return passes * len(self.problem.sample.y) * (self._width(terms) + tuning.ROW_WORK)
 
     @property
     def guides(self) -> bool:
@@ -295,7 +296,7 @@ class Worker:
         self._follow(rule)
         self.start_from_last()
         self._open(node, 0 if at_root else -1, 0.0)
-        reach, root.reach, tree.scouting, tree.approximate = root.reach, 0.0, True, True
+        reach, fits, root.reach, tree.scouting, tree.approximate = root.reach, self.fits, 0.0, True, True
         try:
             tree.pause_at = self.work  # forming the model is not counted
             status = self._kernel(tree.address, EXPLORE)
@@ -304,7 +305,8 @@ class Worker:
                 found += [self._current_node()] if status == FOUND else []
                 status = self._kernel(tree.address, EXPLORE)
         finally:
-            root.reach, tree.approximate, tree.limits.lowered, solver.guess[:] = reach, False, 0, solver.start
+            root.reach, solver.fitted, solver.guess[:] = reach, fits, solver.start
+            tree.approximate, tree.limits.lowered = False, 0.0
         return Proposals(np.concatenate(found), status == DONE)
 
     def _open(self, nodes: np.ndarray, level: int, bound: float) -> None:

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -70,9 +69,9 @@ class Screen:
             gradient = np.append(scores, np.zeros(likelihood.n_extra))
             self.point = self.point._replace(gradient=gradient, curvature=self.stride * self.point.curvature)
 
-        is_used: Any = (
-            np.ones(z.shape[1], bool) if self.stride > 1 else z.any(axis=0)
-        )  # not so an empty cell's column
+        is_used = np.ones(z.shape[1], bool)
+        if self.stride == 1:  # the column of an empty cell adds no parameter, nor does a copy
+            is_used[self._copies()] = False
         columns = (np.arange(*ends[k : k + 2]) for k in range(len(further)))
         self.further = [(own[is_used[own]] + starts).ravel() for own in columns]
         self.further_df = np.array([len(at) for at in self.further], int)
@@ -96,8 +95,7 @@ class Screen:
         return [
             k
             for k in np.flatnonzero(~is_clear).tolist()
-            if not (np.isnan(gains[k]) and self._is_copy(k))
-            and self._may_reach(
+            if self._may_reach(
                 needed[k], steps[k], np.hstack([self._free, axes[:, self.further[k]]]), self.further[k]
             )
         ]
@@ -134,7 +132,9 @@ class Screen:
 
         unclear = np.flatnonzero(~(losses / slack > allowed)).tolist()
         return [
-            k for k in unclear if np.isnan(losses[k]) or self._may_reach(-allowed[k], steps[k], directions(k), self.held[:0])
+            k
+            for k in unclear
+            if np.isnan(losses[k]) or self._may_reach(-allowed[k], steps[k], directions(k), self.held[:0])
         ]
 
     @np.errstate(all="ignore")
@@ -151,12 +151,15 @@ class Screen:
         is_short = np.linalg.norm(self.peaks * step) < 1
         return float(point.gradient @ step) / 2 if is_short else 0.0
 
-    def _is_copy(self, k: int) -> bool:
-        """Whether the fit's columns span a further term's, to rounding."""
-        z, own = self.likelihood.z, self.further[k]
-        inside, columns = z[:, : self.found.basis.rank], z[:, own[own < z.shape[1]]]
+    def _copies(self) -> np.ndarray:
+        """The further columns that the fit's own span, to rounding."""
+        z, rank, curvature = self.likelihood.z, self.found.basis.rank, self.point.curvature
+        outside = np.arange(rank, z.shape[1])
+        cross, sizes = curvature[outside][:, self.held], curvature.diagonal()[outside]
+        suspects = outside[~(sizes - (cross @ self._inverse * cross).sum(axis=1) > _UNCLEAR * sizes)]
+        inside, columns = z[:, :rank], z[:, suspects]
         left = columns - inside @ (inside.T @ columns / len(z))
-        return self.stride == 1 and bool((np.abs(left) <= _ROUNDING * np.abs(columns).mean(axis=0)).all())
+        return suspects[(np.abs(left) <= _ROUNDING * np.abs(columns).mean(axis=0)).all(axis=0)]
 
     @cached_property
     def _tangled(self) -> np.ndarray:
@@ -179,7 +182,11 @@ class Screen:
     def _likelihood_with(self, further: np.ndarray) -> tuple[Likelihood, np.ndarray]:
         """The likelihood of the fit's parameters and these further ones alone, and where those are."""
         whole, used = self.likelihood, np.sort(np.append(self.held, further))
-        z = whole.z.T[used[used < whole.z.shape[1]]].T if len(further) else whole.z[:, : self.found.basis.rank]
+        z = (
+            whole.z.T[used[used < whole.z.shape[1]]].T
+            if len(further)
+            else whole.z[:, : self.found.basis.rank]
+        )
         return whole.sample.likelihood(z), used
 
     def _may_reach(self, gain: float, step: np.ndarray, directions: np.ndarray, further: np.ndarray) -> bool:

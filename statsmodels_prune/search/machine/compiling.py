@@ -111,7 +111,9 @@ def _specialised(function: Callable[..., Any], label: str = "", **names: Any) ->
 @cache
 def compile_entry(function: Callable[..., Any]) -> Callable[[int, int], int]:
     """A kernel of (record address, task) that Python calls without holding the GIL."""
-    entry = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_KernelCompiler, **OPTIONS)(_specialised(function))
+    entry = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_KernelCompiler, **OPTIONS)(
+        _specialised(function)
+    )
     _build(entry, lambda: entry.compile(types.int64(types.int64, types.int64)))
 
     def checked(address: int, task: int) -> int:
@@ -129,7 +131,9 @@ def compile_callback(function: Callable[..., Any], label: str = "", **names: Any
     `label` goes into the name of its file. Sums may be reordered, so that loops over rows vectorise.
     """
     options = OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
-    callback = CFunc(_specialised(function, label, **names), ((types.int64,), types.float64), {}, options, _KernelCompiler)
+    callback = CFunc(
+        _specialised(function, label, **names), ((types.int64,), types.float64), {}, options, _KernelCompiler
+    )
     _build(callback, callback.compile)
     return callback
 
