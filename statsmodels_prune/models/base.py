@@ -211,7 +211,8 @@ class Model(Specification, GenericLikelihoodModel):
         Parameters
         ----------
         start_params : array_like, optional
-            One more starting point, for the likelihoods that can have several maxima.
+            One more starting point, for the likelihoods that can have several maxima. For the others it
+            only saves steps, if it is at the maximum.
         method : {"newton", "firth"}
             "firth" reduces the bias of a binary model and keeps its estimates finite under separation.
         maxiter : int

@@ -279,7 +279,7 @@ class _Search:
             self.least_rank += not len(turn.nodes)
         elif front := self.fronts.get(job):
             front.work, front.done = front.work + done.work, front.done + done.closed
-            if done.forecast == inf:
+            if done.forecast == inf and not (ALWAYS_SEPARABLE and done.work):
                 del self.fronts[job]
             elif job is Job.SEPARABLE:
                 self.forecast = done.forecast

@@ -42,6 +42,7 @@ class Front:
 
 
 def separable_share(blocks: Front, separable: Front, forecast: float) -> float:
-    """The separable tree's share of the next work, given its root's forecast. This cannot make a result wrong."""
+    """The separable tree's share of the next work, given its root's forecast. It decides only speed."""
     left = max(forecast - separable.work, (OVERRUN - 1) * separable.work)
-    return min(max(blocks.forecast**2 / (blocks.forecast**2 + left**2), LEAST_SHARE), 1 - LEAST_SHARE)
+    odds = (blocks.forecast / max(left, 1.0)) ** 2
+    return min(max(odds / (1 + odds), LEAST_SHARE), 1 - LEAST_SHARE)

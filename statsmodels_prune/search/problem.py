@@ -152,19 +152,6 @@ class SearchProblem:
         most = max(int(np.sqrt(_STACK_FLOATS / levels)), int(np.cbrt(_STACK_FLOATS)))
         return min(self.fixed_parameters + self.full_rank, most)
 
-    @property
-    def top_llf(self) -> float:
-        """The log-likelihood at a deviance of 0."""
-        return float(self.units.llf_of(0.0))
-
-    def llf_of(self, deviance: Any) -> Any:
-        """The log-likelihoods that go with these deviances."""
-        return self.units.llf_of(deviance)
-
-    def deviance_of(self, llf: Any) -> Any:
-        """The inverse of `llf_of`."""
-        return self.units.deviance_of(llf)
-
     def slots_of(self, terms: Iterable[int]) -> list[int]:
         """The positions in a node of those of these terms that are free."""
         return [self.slots[term] for term in terms if term in self.slots]

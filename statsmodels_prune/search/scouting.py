@@ -27,6 +27,8 @@ FIRST_NEWCOMERS, MORE_NEWCOMERS = np.array([[6], [12]]), (1, 2)
 FEW_NEWCOMERS, LOOSE = 5, 2
 # For exact and for approximate rounds: the fits that one is worth. It gets at least the next work.
 FITS_PER_ROUND, LEAST_WORK = (300, 50), 0.001 * WORK_PER_SECOND
+# The first search, of all terms, is worth so many.
+ROOT_FITS = 5
 # An exact round gets at least so many fits, whatever they cost.
 LEAST_FITS = 150
 # A fruitless round gets this share of the fruitless work before it, if that is more.
@@ -50,16 +52,17 @@ class Scout:
 
     def __init__(self) -> None:
         self.random = np.random.default_rng(0)
-        self.centre: tuple[int, ...] | None = None
-        self.foretold: tuple[int, ...] | None = None
+        self.centre: tuple[int, ...] | None = None  # the leader of the latest round
+        self.foretold: tuple[int, ...] | None = None  # one that the complete model's quadratic got right
         self.promise = self.partners = np.zeros(0)
         self.newcomers = FIRST_NEWCOMERS.repeat(2, axis=1)  # by whether approximate, and whether anchored
-        self.approximate, self.was_exact, self.since_leap = True, False, 0
+        self.approximate, self.had_both = True, False  # the latest round's kind; whether the centre had both
+        self.since_leap = 0
         self.work = self.useful_work = self.next_work = 0.0
         self.eagerness = self.allowance = 0.0
 
     def allow(self, tree_work: float, extra: float = 0.0) -> None:
-        """Give it a dwindling share of the work, after this much on the trees; or `extra`, if that is more."""
+        """Give it a dwindling share of the work, after this much on the trees, and at least `extra`."""
         dwindling = PERSISTENCE * sqrt((self.useful_work or self.work) * tree_work) + STEADY_SHARE * tree_work
         self.eagerness, self.allowance = max(EAGER_SHARE * tree_work, extra), max(dwindling, extra)
 
@@ -67,7 +70,7 @@ class Scout:
         """Whether to run a round."""
         if len(problem.free) <= FEW_TERMS:
             return False
-        is_untried = (rule.leader != self.centre or not self.was_exact) and rule.leader != self.foretold
+        is_untried = (rule.leader != self.centre or not self.had_both) and rule.leader != self.foretold
         patience = PATIENCE[2 if not problem.sample.family.concave else int(rule.critical.any())]
         if self.since_leap < patience or (is_untried and self.work < self.eagerness):
             return True
@@ -95,17 +98,17 @@ class Scout:
 
     def _start_from_root(self, worker: Explorer, rule: Rule, late: Callable[[], bool]) -> None:
         """Search all terms on the complete model's quadratic. If it foretells the new limit, that will do."""
-        work = max(FITS_PER_ROUND[True] * worker.fit_work(()) / 10, LEAST_WORK)
+        work = max(ROOT_FITS * worker.fit_work(()), LEAST_WORK)
         found = worker.propose(root_node(worker.problem), rule, work, at_root=True)
         _fit_best(found.nodes, worker, rule, late)
-        if len(best := found.nodes[-1:]) and len(rule.limits) > best["floor"][0]:
-            if abs(best["bound"][0] - rule.limits[best["floor"][0]]) < LEAP:
+        for best in found.nodes[-1:]:
+            if abs(best["bound"] - rule.limits[best["floor"]]) < LEAP:
                 self.foretold, self.since_leap = rule.leader, max(PATIENCE)
 
     def _run_round(self, worker: Explorer, rule: Rule, late: Callable[[], bool]) -> None:
         problem, is_new = worker.problem, rule.leader != self.centre
         approximate = self.approximate = is_new or not self.approximate
-        work, self.was_exact = self._work_for(worker, rule, approximate=approximate), not is_new
+        work, self.had_both = self._work_for(worker, rule, approximate=approximate), not is_new
         if is_new:
             self.centre, self.newcomers = rule.leader, np.minimum(self.newcomers, FIRST_NEWCOMERS)
             self.promise, self.partners = outlook(worker, rule.leader)

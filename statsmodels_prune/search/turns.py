@@ -37,7 +37,7 @@ class Done(NamedTuple):
     """What is left of a turn, and the effort that went into it.
 
     `closed` is the share of the tree that it closed.
-    `forecast` is the separable worker's, and infinite if that declines.
+    `forecast` is the separable worker's, and 0 after other jobs.
     """
 
     turn: Turn

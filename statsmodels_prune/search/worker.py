@@ -73,7 +73,7 @@ class Explored(NamedTuple):
 
 
 class Proposals(NamedTuple):
-    """Sub-models that seem to beat the limits, the best last, with guesses for bounds; and if all were tried."""
+    """Sub-models that seem to beat the limits, the best last and with guessed bounds; and if that is all."""
 
     nodes: np.ndarray
     finished: bool
@@ -300,7 +300,7 @@ class Worker:
         try:
             tree.pause_at = self.work  # forming the model is not counted
             status = self._kernel(tree.address, EXPLORE)
-            tree.pause_at = self.work + work
+            tree.pause_at = self.work + int(work)
             while status == FOUND or (status == PAUSED and self.work <= tree.pause_at):
                 found += [self._current_node()] if status == FOUND else []
                 status = self._kernel(tree.address, EXPLORE)

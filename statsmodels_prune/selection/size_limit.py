@@ -56,7 +56,7 @@ def _needs_limit(model: Model, worker: Worker) -> bool:
         if rows - 1 < most * problem.full_rank and rows - 1 < most * model.df_model:
             return True
     # A proved deviance above the saturated model's settles the usual case at no cost.
-    if worker.root_bound > problem.deviance_of(sample.saturated_llf) + problem.margin:
+    if worker.root_bound > problem.units.deviance_of(sample.saturated_llf) + problem.margin:
         return False
     return (
         _noise_could_fit(model, problem)

@@ -142,3 +142,16 @@ def test_a_fit_that_is_too_large_is_refused():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 40))).add_prefix("x")
     with pytest.raises(ValueError, match=r"too large.*199 classes"):
         models.mnlogit("y ~ .", frame.assign(y=np.arange(400) % 200)).fit()
+
+
+@pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.ModelWarning")
+def test_a_start_saves_steps_and_hides_no_separation():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=80), "rare": 1 * (np.arange(80) < 3)})
+    data["y"] = 1 * (data.x + 50 * data.rare + rng.logistic(size=80) > 0)
+    plain = models.logit("y ~ x", data).fit()
+    again = plain.model.fit(plain.params)
+    assert again.mle_retvals["iterations"] == 0 < plain.mle_retvals["iterations"]
+    assert plain.model.fit([40, -40]).params.to_numpy() == pytest.approx(plain.params.to_numpy())
+    rest = models.logit("y ~ x", data[3:]).fit().params
+    assert models.logit("y ~ x + rare", data).fit([*rest, 60]).separation.terms == ("rare",)

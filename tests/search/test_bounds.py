@@ -36,7 +36,7 @@ def bounds_and_deviances(model, monkeypatch):
         scale = Scale.of(Criterion(criterion), model.sample, hand)
         sizes = {"max_df": problem.full_rank, "max_terms": len(problem.free)}
         hand.explore(root_node(problem), Ranking(scale, problem, top=3, alpha=0.05, **sizes), look)
-    deviances = [problem.deviance_of(model.submodel(terms).fit(warn=False).llf) for terms in seen]
+    deviances = [problem.units.deviance_of(model.submodel(terms).fit(warn=False).llf) for terms in seen]
     return np.array(list(seen.values())) - problem.layout.slack, np.array(deviances)
 
 

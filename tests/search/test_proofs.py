@@ -55,6 +55,19 @@ def test_a_huge_cell_is_searched_exactly(family, value):
     )
 
 
+@pytest.mark.parametrize("differs", [False, True])
+def test_dummies_that_differ_only_on_a_far_row_are_no_aliases(differs):
+    data = with_code("logit", 1e12)
+    far = data.a.idxmax()
+    data["b"] = data["c"] = 1.0 * (data.b > 0)
+    data.loc[far, "c"] += 30 * differs
+    model = smp.logit("y ~ a + b + c + d", data)
+    found = smp.prune(model, 0.01, top=100, max_df=None)
+    assert found.certified
+    has_both = [{"b", "c"} <= set(terms) for terms in found.top.terms]
+    assert sum(has_both) >= 2 if differs else not any(has_both)
+
+
 def test_a_careful_fit_that_fails_withholds_the_proof(monkeypatch):
     estimate = problem.estimate
 

@@ -13,6 +13,7 @@ import statsmodels_prune as smp
 from statsmodels_prune.search import SearchProblem, driver, root_node
 from statsmodels_prune.search.kernels.state import OUT, POOL
 from statsmodels_prune.search.separable import SeparableWorker, as_separable, preparation_work
+from statsmodels_prune.search.separable.pieces import piece_row
 from statsmodels_prune.search.separable.screening import Screen
 from statsmodels_prune.selection.preparation import terms_of
 
@@ -162,6 +163,45 @@ def test_outliers_in_counts():
     data["y"] = rng.poisson(0.3 * np.exp(eta / 2))
     data.loc[0, ["x0", "y"]], data.loc[1, ["x1", "y"]] = (3e4, 0), (-100.0, 0)
     assert check_cover(problem_of(smp.poisson("y ~ .", data)), 0)
+
+
+def sparse_and_skewed(rows, terms, seed):
+    """Columns that are mostly 0 and have a long tail, like counts of words."""
+    rng = np.random.default_rng(seed)
+    x = (rng.random((rows, terms)) < rng.uniform(0.05, 0.4, terms)) * rng.lognormal(0, 1.2, (rows, terms))
+    eta = x @ (rng.normal(size=terms) * rng.choice([0.05, 0.3, 2], terms))
+    return pd.DataFrame(x).add_prefix("x").assign(y=1 * (eta + rng.logistic(size=rows) > 0))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_tails_where_the_quadratic_rises_above_the_deviance(seed):
+    assert check_cover(problem_of(smp.logit("y ~ .", sparse_and_skewed(150, 6, seed))), seed)
+
+
+@pytest.mark.parametrize("family", ["logit", "probit", "cloglog", "poisson", "gamma"])
+def test_a_models_tangents_lie_under_the_loss_within_its_ranges(family):
+    data, eta, rng = correlated(200, 8, 1)
+    if family == "gamma":
+        data["y"] = rng.gamma(2, np.exp(eta / 3))
+    problem = problem_of(getattr(smp, family)("y ~ .", data))
+    worker = SeparableWorker(Leaves(problem), rule := rule_for(problem, all_fits(problem)[:9], np.abs, 0)[0])
+    worker._tighten_root(rule)
+    w, n, row = worker.space, worker.space.pieces, piece_row(problem)
+    model = w.models[w.slots[0]]
+    at = model.point[: w.columns] @ w.x[:, :n] + w.offset[:n]
+    value, slope, curvature = row(at, w.y[:n], w.size[:n])
+    # The curvatures are not kept, but the last ones that were formed are the root's.
+    bend, moves = w.least_weight[:n] / w.cases[:n], np.linspace(-12, 12, 2001)[:, None]
+    rise = value - row(at + moves, w.y[:n], w.size[:n])[0] + slope * moves
+    for end in (model.low[:n] - at, model.high[:n] - at):
+        assert np.all(bend * end * (moves - end / 2) <= rise + 1e-9)
+    assert np.median(bend / curvature) > 0.5
+
+
+def test_long_tails_take_few_fits():
+    found = smp.prune(smp.logit("y ~ .", sparse_and_skewed(2500, 45, 0)), "bic", n_jobs=1, progress=False)
+    assert found.certified
+    assert found.n_fits < 15_000
 
 
 @pytest.mark.parametrize("size", [1e3, 1e20, 1e120])

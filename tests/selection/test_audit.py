@@ -147,6 +147,18 @@ def test_the_screen_is_cautious_but_useful(family, design):
     assert cleared >= (4 if design in ("correlated", "factors") else 1)
 
 
+def test_factors_that_share_a_level_are_screened_with_no_refit(monkeypatch):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.choice(["no", "yes"], size=(600, 3)), columns=list("abc"))
+    data[rng.random(600) < 0.3] = "unasked"
+    data["y"] = 1 * (1.5 * (data.a == "yes") - 1.5 * (data.b == "yes") + rng.logistic(size=600) > 0)
+    model = smp.logit("y ~ a + b + c", data)
+    assert check_screen(model, [0, 1]) == 3
+    monkeypatch.setattr(audit, "estimate", None)
+    found = smp.prune(model, "bic")
+    assert (found.terms, found.certified) == (("a", "b"), True)
+
+
 def test_many_rows_are_screened_on_a_part_of_them_with_no_refit(monkeypatch):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(20_000, 6)) + rng.normal(size=(20_000, 1)) + 50).add_prefix("x")

@@ -131,7 +131,8 @@ def follow_direction(solver: Solver, fit: Fit) -> float:
 def inverse_is_worn(solver: Solver) -> bool:
     """An exact inverse makes the decrement equal to the step's curvature at the anchor."""
     discrepancy = abs(solver.decrement - solver.correction.anchor_curvature)
-    return not discrepancy < tuning.WORN * solver.decrement + tuning.WORN_ROUNDING
+    bearable = tuning.WORN if solver.concave else tuning.WORN_WITHOUT_PROOF
+    return not discrepancy < bearable * solver.decrement + tuning.WORN_ROUNDING
 
 
 @inlined

@@ -12,8 +12,9 @@ ROW_WORK, TERM_WORK, PAIR_WORK = 16, 80, 8
 MAX_STEPS, MAX_IDLE_STEPS = 300, 40
 # An inverse is formed anew after this many steps, or when a step leaves this share of the decrement.
 MAX_AGE, SLOW_PROGRESS = 4, 0.6
-# Or when the rows disagree with it by this share of the decrement, plus rounding.
-WORN, WORN_ROUNDING = 1e-5, 1e-13
+# Or when the rows disagree with it by this share of the decrement, plus rounding. A step alone, with
+# no dual point to go with it, can bear much more.
+WORN, WORN_ROUNDING, WORN_WITHOUT_PROOF = 1e-5, 1e-13, 0.3
 # Or when sweeps have cancelled all but this share of a variance.
 CANCELLATION = 1e-6
 # Or, once a step gains less than the second, for a node with this much slack: many descendants go by it.

@@ -32,7 +32,7 @@ _PASSES = (
 
 
 class _Library(codegen.JITCodeLibrary):
-    """A kernel's code. numba would optimise it three times, for the sake of reference counts that it lacks."""
+    """A kernel's code, optimised once. numba's two further rounds serve reference counts, which it lacks."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -155,4 +155,4 @@ class _Notice(event.Listener):
 
 @cache
 def _announce() -> None:
-    print("statsmodels_prune is compiling its search, once: this takes a few seconds.", file=sys.stderr)
+    print("statsmodels_prune is compiling its search, once: this takes up to half a minute.", file=sys.stderr)

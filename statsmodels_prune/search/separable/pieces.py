@@ -137,8 +137,8 @@ def _single(problem: SearchProblem, x: np.ndarray, term: np.ndarray) -> Pieces:
     unit = np.sqrt(layout.size.mean()) if layout.quadratic else 1.0
     arrays = layout.y * unit, layout.size / unit**2, sample.weights, sample.offset * unit
     saturated = sample.family.saturated(sample.y, sample.size)
-    scores = (sample.weights * edge for edge in layout.scores)
-    return Pieces(x, term, start * unit, *arrays, saturated, *scores, [count])
+    lowest, highest = (sample.weights * edge for edge in layout.scores)
+    return Pieces(x, term, start * unit, *arrays, saturated, lowest, highest, [count])
 
 
 def _ordinal_logit(problem: SearchProblem, x: np.ndarray, term: np.ndarray) -> Pieces:
@@ -174,9 +174,11 @@ def _multinomial(problem: SearchProblem, x: np.ndarray, term: np.ndarray) -> Pie
     start = np.zeros(len(x) * equations)
     start[: equations * problem.intercept] = problem.layout.intercepts[: equations * problem.intercept]
     sign = (1.0 * (sample.y == upper[:, None]) - (sample.y == lower[:, None])).ravel()
-    by_piece = sign, np.ones(len(sign)), np.tile(sample.weights, len(lower)), *np.zeros((4, len(sign)))
+    cases, zero = np.tile(sample.weights, len(lower)), np.zeros(len(sign))
     x = np.einsum("ci,ep->cepi", x, contrasts).reshape(len(start), -1)
-    return Pieces(x, term.repeat(equations), start, *by_piece, [len(sign)])
+    return Pieces(
+        x, term.repeat(equations), start, sign, zero + 1, cases, zero, zero, zero, zero, [len(sign)]
+    )
 
 
 @cache

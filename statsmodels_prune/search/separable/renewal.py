@@ -119,7 +119,7 @@ def relaxed_prices(w: Workspace, node: OpenNode) -> float:
 
 @helper
 def widen_swings(w: Workspace, source: Model) -> None:
-    """Leave room for the next model's swings. Those that left their ranges tend to grow again."""
+    """Leave room for the next model's swings. One that left a range made for this node may grow again."""
     eta, down, up, low, high = w.eta, w.down, w.up, source.low, source.high
     again = tuning.STRAY_LEEWAY * (source.undecided == w.undecided)
     for i in range(w.pieces):

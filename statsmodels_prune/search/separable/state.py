@@ -157,10 +157,10 @@ class Workspace(Record):
     least_weight: Floats
     down: Floats  # the swings
     up: Floats
-    steps: FloatRows
-    definite: int
+    steps: FloatRows  # the box of tangent points; see `set_edges`
+    definite: int  # its inverse is clear of rounding
     chunk: Floats
-    products: Floats
+    products: Floats  # of `chunk` and `steps`
     square: FloatRows
     basis: FloatRows  # the node's null vectors
     open_nulls: int  # how many those are

@@ -100,8 +100,11 @@ class SeparableWorker:
 
     @property
     def forecast(self) -> float:
-        """About how much work its whole tree takes; infinite if it declines."""
-        return preparation_work(self.problem) * (1 + self._root_gap**GAP_POWER) if self.usable else inf
+        """About how much work its whole tree takes; infinite if it declines or is of no use."""
+        w = self.space
+        if not self.usable or np.mean(w.models[w.slots[0]].role == PLAIN) < LEAST_PLAIN:
+            return inf
+        return preparation_work(self.problem) * (1 + self._root_gap**GAP_POWER)
 
     def _tighten_root(self, rule: Rule) -> None:
         """Fit the model that all nodes start from to the root's swings."""
@@ -110,8 +113,7 @@ class SeparableWorker:
             self._load(np.full(self.space.terms, POOL), owns=True)
             self.usable, self._tightened = self._run(TIGHTEN) != tree.HANDED, True
             self._root, w = self._top_node(), self.space
-            self._root_gap = w.gap / self._root["price"]
-            self.usable &= np.mean(w.models[w.slots[0]].role == PLAIN) >= LEAST_PLAIN
+            self._root_gap = max(float(w.gap / self._root["price"]), 0.0)
 
     def explore(self, nodes: np.ndarray, rule: Rule, enough: Callable[[], bool]) -> np.ndarray:
         """Work on nodes from `as_separable`, last first, until `enough()`. Returns what is left of them."""
