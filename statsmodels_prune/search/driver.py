@@ -39,8 +39,8 @@ ALONE, LONGEST_TURN, LONGEST_REMOTE_TURN = 0.02, 0.25, 1.0
 # On wide data the scout works alone for as long as it improves, up to this many seconds' worth.
 HEAD_START, PATIENCE = 0.2, 0.005
 # Small ranks are proved on the side, in case the whole tree never finishes. They get the first share
-# of the work after this many seconds' worth, and the second once half of the time is gone.
-RANKS_AFTER, RANKS_SHARES = 1.0, (0.02, 0.12)
+# of the work after this many seconds' worth, and the second once this share of the time is gone.
+RANKS_AFTER, RANKS_SHARES, LATE = 1.0, (0.02, 0.25), 0.8
 # Past the first share of a budget, a proof is unlikely and the scout gets the second share of the rest.
 HOPEFUL_SHARE, SCOUTS_SHARE = 0.2, 0.6
 # The end of a time limit goes to the weakest bounds: this share of it, while the open nodes stay this small.
@@ -286,7 +286,7 @@ class _Search:
             if self._racing:
                 share = separable_share(self.fronts[Job.BLOCKS], self.fronts[Job.SEPARABLE], self.forecast)
                 self.separable_credit += (share - (job is Job.SEPARABLE)) * done.work
-        late = self.elapsed > self.seconds / 2
+        late = self.elapsed > LATE * self.seconds
         is_long = self.work > RANKS_AFTER * WORK_PER_SECOND and self.control.budget == inf
         if (late or is_long) and self.worker.problem.sample.family.concave:
             self.small_credit += RANKS_SHARES[late] * done.work

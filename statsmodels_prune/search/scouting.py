@@ -26,7 +26,9 @@ FIRST_NEWCOMERS, MORE_NEWCOMERS = np.array([[6], [12]]), (1, 2)
 # *anchored*: they may drop only as many of them as they try newcomers, and this many more.
 FEW_NEWCOMERS, LOOSE = 5, 2
 # For exact and for approximate rounds: the fits that one is worth. It gets at least the next work.
-FITS_PER_ROUND, LEAST_WORK = (300, 50), 0.001 * WORK_PER_SECOND
+FITS_PER_ROUND, LEAST_WORK = (300, 30), 0.0007 * WORK_PER_SECOND
+# What a round costs outside the kernels.
+OVERHEAD = 0.0015 * WORK_PER_SECOND
 # The first search, of all terms, is worth so many.
 ROOT_FITS = 5
 # An exact round gets at least so many fits, whatever they cost.
@@ -72,7 +74,8 @@ class Scout:
             return False
         is_untried = (rule.leader != self.centre or not self.had_both) and rule.leader != self.foretold
         patience = PATIENCE[2 if not problem.sample.family.concave else int(rule.critical.any())]
-        if self.since_leap < patience or (is_untried and self.work < self.eagerness):
+        cost = self.next_work if rule.leader == self.centre else 0.0
+        if self.since_leap < patience or (is_untried and self.work + cost < self.eagerness):
             return True
         return self.work - self.useful_work + self.next_work < self.allowance
 
@@ -85,7 +88,7 @@ class Scout:
                 self.since_leap = 0 if _fall(limits, rule.limits) > LEAP else self.since_leap + 1
             else:
                 self._start_from_root(worker, rule, late)
-            self.work += worker.work - work + LEAST_WORK
+            self.work += worker.work - work + OVERHEAD
             if rule.leader != leader:
                 self.useful_work = self.work
             self.next_work = self._work_for(worker, rule, approximate=not self.approximate)
