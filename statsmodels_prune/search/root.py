@@ -57,10 +57,12 @@ def cluster_terms(tree: Tree, problem: SearchProblem, scores: np.ndarray) -> Non
     places = max(min(limits.max_terms, (limits.max_rank - problem.kept_rank) // problem.equations), 1)
     lowest = max(limits.by_rank[max(limits.max_rank, 0)], limits.by_tick[limits.last_tick])
     room = min(NOISE_SHARE * (tree.solver.worst_start - lowest), NOISE_PER_ROW * len(problem.sample.y))
-    size = round(max(room / places / problem.breadth.mean(), 2))
+    size = max(room / places / problem.breadth.mean(), 2)
     left, label = np.argsort(-guide.merit[:count], kind="stable"), 0
     while len(left):
         closeness = np.abs(leading @ leading[left[0]])[left[1:]]
-        members = [0, *(1 + np.argsort(-closeness, kind="stable")[: size - 1 if label else 0])]
+        # The size is rounded down for the stronger terms, and up for the weaker ones.
+        others = int(size - len(left) / count) if label else 0
+        members = [0, *(1 + np.argsort(-closeness, kind="stable")[:others])]
         guide.cluster[left[members]] = label
         left, label = np.delete(left, members), label + 1

@@ -26,7 +26,7 @@ FIRST_NEWCOMERS, MORE_NEWCOMERS = np.array([[6], [12]]), (1, 2)
 # *anchored*: they may drop only as many of them as they try newcomers, and this many more.
 FEW_NEWCOMERS, LOOSE = 5, 2
 # For exact and for approximate rounds: the fits that one is worth. It gets at least the next work.
-FITS_PER_ROUND, LEAST_WORK = (300, 30), 0.0007 * WORK_PER_SECOND
+FITS_PER_ROUND, LEAST_WORK = (300, 30), 0.0012 * WORK_PER_SECOND
 # What a round costs outside the kernels.
 OVERHEAD = 0.0015 * WORK_PER_SECOND
 # The first search, of all terms, is worth so many.
@@ -41,10 +41,10 @@ PROPOSALS = 3
 # says less of a rule with tests, which gets the second number, and least without concavity.
 PATIENCE, LEAP = (1, 2, 6), 6.0
 # A new leader gets a round of each kind while the scout has had less than this share of the trees' work.
-EAGER_SHARE = 0.3
+EAGER_SHARE = 0.25
 # Fruitless work may reach this many times the geometric mean of the fruitful work and the trees', plus this
-# share of the trees'.
-PERSISTENCE, STEADY_SHARE = 0.3, 0.01
+# share of the trees'; or twice as much where a quadratic says less.
+PERSISTENCE, STEADY_SHARE = 0.22, 0.01
 # The greedy pass runs when the time is already up, so it takes few terms a step, and no very wide one.
 GREEDY_WORK, GREEDY_NEWCOMERS, GREEDY_BREADTH = 0.3 * WORK_PER_SECOND, 4, 50
 
@@ -77,7 +77,7 @@ class Scout:
         cost = self.next_work if rule.leader == self.centre else 0.0
         if self.since_leap < patience or (is_untried and self.work + cost < self.eagerness):
             return True
-        return self.work - self.useful_work + self.next_work < self.allowance
+        return self.work - self.useful_work + self.next_work < self.allowance * (1 + (patience > 1))
 
     def run(self, worker: Explorer, rule: Rule, enough: Callable[[], bool], late: Callable[[], bool]) -> None:
         """Run rounds while they are due and not `enough()`. Only being `late()` cuts one short."""
