@@ -11,7 +11,9 @@ from statsmodels_prune.search.kernels.tolerances import ROUNDOFF, TINY, WORST_RO
 from statsmodels_prune.search.problem import SearchProblem
 
 # Clusters of noise may gain this share of what the best sub-model must, or this much deviance per row.
-NOISE_SHARE, NOISE_PER_ROW = 0.8, 0.35
+NOISE_SHARE, NOISE_PER_ROW = 0.75, 0.43
+# A node is fitted while it has a pool if it is this share as wide as one with a cluster in each place.
+TELLING_SHARE = 0.75
 
 
 def anchor_drift(tree: Tree) -> float:
@@ -58,6 +60,7 @@ def cluster_terms(tree: Tree, problem: SearchProblem, scores: np.ndarray) -> Non
     lowest = max(limits.by_rank[max(limits.max_rank, 0)], limits.by_tick[limits.last_tick])
     room = min(NOISE_SHARE * (tree.solver.worst_start - lowest), NOISE_PER_ROW * len(problem.sample.y))
     size = max(room / places / problem.breadth.mean(), 2)
+    tree.telling_width = problem.fixed_parameters + problem.kept_rank + round(TELLING_SHARE * room)
     left, label = np.argsort(-guide.merit[:count], kind="stable"), 0
     while len(left):
         closeness = np.abs(leading @ leading[left[0]])[left[1:]]

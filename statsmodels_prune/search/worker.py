@@ -282,6 +282,7 @@ class Worker:
                 left.append(self._current_node())
             if status in (DONE, FULL) or enough():
                 break
+        tree.solver.guess[:] = tree.solver.start
         left.append(no_nodes(tree.terms.count, stack.count))
         for name in ("state", "floor", "bound", "share"):
             left[-1][name] = getattr(stack, name)[: stack.count]

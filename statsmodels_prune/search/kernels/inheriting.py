@@ -27,6 +27,15 @@ def begin(solver: Solver, fit: Fit, state: Ints) -> None:
 
 
 @helper
+def start_next_near(solver: Solver, fit: Fit) -> None:
+    """Let the next fit with no ancestor begin near this one. It will have most of the same terms."""
+    for param in range(solver.design.parameters):
+        solver.guess[param] = solver.start[param]
+    for a in range(fit.width):
+        solver.guess[fit.params[a]] += tuning.WARM_SHARE * (fit.beta[a] - solver.start[fit.params[a]])
+
+
+@helper
 def descend(solver: Solver, parent: Fit, fit: Fit, state: Ints) -> None:
     """Start a fit of the terms that `state` allows from that of a larger model."""
     width = fit.width = parent.width

@@ -265,6 +265,7 @@ class Tree(Record):
 
     widest: int  # the most parameters that a fit may have
     wide: int  # the complete model cannot guide the search
+    telling_width: int  # then, a node of at most so many parameters is fitted even with a pool
     scouting: int  # the nodes are small, so fit them even in a wide problem
     approximate: int  # they are judged by one quadratic model alone, which proves nothing
     tolerance: float  # how well to fit a node that cannot be pruned

@@ -17,6 +17,7 @@ from statsmodels_prune.search.kernels.inheriting import (
     descend,
     lend,
     rowless_bound,
+    start_next_near,
 )
 from statsmodels_prune.search.kernels.judging import qualifies, seems_better
 from statsmodels_prune.search.kernels.nodes import choose_impossible, enter, keep_one, limit_at, push, survey
@@ -35,7 +36,7 @@ from statsmodels_prune.search.kernels.state import (
     Tree,
     tree_at,
 )
-from statsmodels_prune.search.kernels.tuning import LEAST_SLACK, PAIR_WORK, TERM_WORK
+from statsmodels_prune.search.kernels.tuning import LEAST_SLACK, PAIR_WORK, TERM_WORK, WARM_DEPTH
 from statsmodels_prune.search.machine import helper, inlined
 
 
@@ -114,6 +115,8 @@ def expand(tree: Tree) -> int:
             refine(solver, fit, limit, tree.tolerance)
             if fit.bound < limit or stack.count > k:  # some node will start from this fit
                 lend(solver, fit)
+            if parent < 0 and solver.concave and fit.value > limit - WARM_DEPTH:
+                start_next_near(solver, fit)
             if fit.stuck and not vouched:
                 push(tree, 0, level, fit.bound, share)
                 return STUCK
@@ -170,4 +173,5 @@ def is_exact(fit: Fit) -> bool:
 @helper
 def worth_fitting(tree: Tree, width: int) -> bool:
     """Whether a node with no fitted ancestor is narrow enough for a fit to say anything."""
-    return width <= tree.widest and (tree.scouting > 0 or not tree.wide or tree.node.pooled == 0)
+    is_small = tree.scouting > 0 or tree.node.pooled == 0 or width <= tree.telling_width
+    return width <= tree.widest and (is_small or not tree.wide)

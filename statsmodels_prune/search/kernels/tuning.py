@@ -11,7 +11,7 @@ ROW_WORK, TERM_WORK, PAIR_WORK = 16, 80, 8
 # takes a few dozen of the second kind.
 MAX_STEPS, MAX_IDLE_STEPS = 300, 40
 # An inverse is formed anew after this many steps, or when a step leaves this share of the decrement.
-MAX_AGE, SLOW_PROGRESS = 4, 0.6
+MAX_AGE, SLOW_PROGRESS = 4, 0.5
 # Or when the rows disagree with it by this share of the decrement, plus rounding. A step alone, with
 # no dual point to go with it, can bear much more.
 WORN, WORN_ROUNDING, WORN_WITHOUT_PROOF = 1e-5, 1e-13, 0.3
@@ -55,6 +55,9 @@ BORROWED_LOSS, BORROWED_SHARE, BORROWED_CAP = 0.4, 0.1, 20.0
 BORROWED_GUESS = 0.3
 # A side is foreseen with a move that promises so many times the slack, plus this much.
 AIM_FACTOR, AIM_MARGIN = 1.1, 0.1
+# A fit with no ancestor starts this share of the way to the last such fit, unless that ended so far under
+# its limit that it was near separation.
+WARM_SHARE, WARM_DEPTH = 0.7, 15.0
 # How well to know the deviance of a node that cannot be pruned. Under a size limit, one whose deviance is
 # far below even the lowest limit gets this share of the squared distance more.
 ROUGH_TOLERANCE, DEEP_TOLERANCE = 0.05, 0.006
