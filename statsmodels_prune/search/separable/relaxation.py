@@ -2,8 +2,8 @@
 
 With A the model's curvature, d > 0 a diagonal with A - diag(d) positive definite, and h the half slope
 at any point x, no sub-model's deviance is under the model's value at x, plus -h^2 / d for each column
-that it has and d x^2 - 2 h x for each that it lacks. Only `invert` and `weigh` carry that proof. The
-rest chooses x and d, and can only make it weak.
+that it has and d x^2 - 2 h x for each that it lacks, provided that `swings` passes it. Only `invert`,
+`temper` and `weigh` carry that proof. The rest chooses x and d, and can only make it weak.
 """
 
 from math import inf, sqrt
