@@ -30,8 +30,8 @@ from statsmodels_prune.search.worker import WORK_PER_SECOND, root_node
 # For tests: give the separable tree all the work of any search that it can serve.
 ALWAYS_SEPARABLE = False
 # The separable tree joins in after this many seconds' work, or none for a linear model, once the block tree
-# looks this many times its preparation from the end.
-SEPARABLE_AFTER, PREPARATIONS = 0.18, 5.0
+# has had, or looks to need, this many times the work of preparing it.
+SEPARABLE_AFTER, PREPARATIONS = 0.18, 9.0
 # On a linear model's crowded columns it waits for this many seconds' work.
 CROWDED_AFTER = 2.0
 # These are seconds' worth of work. A search shorter than the first starts no thread.
@@ -201,7 +201,7 @@ class _Search:
         if ALWAYS_SEPARABLE or self.fronts[Job.SEPARABLE].work:
             return True
         seconds = 0 if self.worker.problem.layout.quadratic else SEPARABLE_AFTER
-        is_long = max(self.fronts[Job.BLOCKS].forecast, self.work / 3) > PREPARATIONS * self.preparation
+        is_long = max(self.fronts[Job.BLOCKS].forecast, self.work) > PREPARATIONS * self.preparation
         is_due = is_long and self.work > max(seconds * WORK_PER_SECOND, self.preparation / 2)
         return is_due and (self.work > CROWDED_AFTER * WORK_PER_SECOND or not self._crowded)
 

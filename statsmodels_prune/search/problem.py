@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from statsmodels_prune.estimation import Basis, estimate
 from statsmodels_prune.exceptions import InfeasibleModelError
@@ -207,8 +208,8 @@ class SearchProblem:
         rows = slice(None, None, len(self.sample.y) // _ROWS_FOR_A_START + 1 if family.concave else 1)
         x = exog[self._rows][rows]
         x = np.column_stack([x, np.ones((len(x), int(family.has_thresholds)))])
-        scales = np.abs(x).max(axis=0, initial=1e-300)
-        found = np.linalg.lstsq(x / scales, self.design(terms, rows) @ beta, rcond=1e-14)[0] / scales
+        scales, eta = np.abs(x).max(axis=0, initial=1e-300), self.design(terms, rows) @ beta
+        found = linalg.lstsq(x / scales, eta, 1e-14, check_finite=False, lapack_driver="gelsy")[0] / scales
         return np.append(found[:-1], extras - found[-1]) if family.has_thresholds else found
 
     def each_term_adds_rank(self, found: Measured) -> bool:

@@ -40,8 +40,8 @@ PROPOSALS = 3
 # Rounds go on at once until so many in a row fail to lower the limits by this much deviance. A quadratic
 # says less of a rule with tests, which gets the second number, and least without concavity.
 PATIENCE, LEAP = (1, 2, 6), 6.0
-# A new leader gets a round of each kind while the scout has had less than this share of the trees' work.
-EAGER_SHARE = 0.25
+# A new leader gets a round of each kind while the fruitless work is under this share of the trees'.
+EAGER_SHARE = 0.06
 # Fruitless work may reach this many times the geometric mean of the fruitful work and the trees', plus this
 # share of the trees'; or twice as much where a quadratic says less.
 PERSISTENCE, STEADY_SHARE = 0.22, 0.01
@@ -74,10 +74,11 @@ class Scout:
             return False
         is_untried = (rule.leader != self.centre or not self.had_both) and rule.leader != self.foretold
         patience = PATIENCE[2 if not problem.sample.family.concave else int(rule.critical.any())]
-        cost = self.next_work if rule.leader == self.centre else 0.0
-        if self.since_leap < patience or (is_untried and self.work + cost < self.eagerness):
+        fruitless = self.work - self.useful_work
+        eager_work = fruitless + (self.next_work if rule.leader == self.centre else 0.0)
+        if self.since_leap < patience or (is_untried and eager_work < self.eagerness):
             return True
-        return self.work - self.useful_work + self.next_work < self.allowance * (1 + (patience > 1))
+        return fruitless + self.next_work < self.allowance * (1 + (patience > 1))
 
     def run(self, worker: Explorer, rule: Rule, enough: Callable[[], bool], late: Callable[[], bool]) -> None:
         """Run rounds while they are due and not `enough()`. Only being `late()` cuts one short."""

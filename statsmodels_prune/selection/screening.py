@@ -128,7 +128,7 @@ class Screen:
 
         def directions(k: int) -> np.ndarray:
             functions = self.found.transform[positions[k]] @ self._free[self.held]
-            return self._free @ np.linalg.qr(functions.T, "complete")[0][:, len(functions) :]
+            return self._free @ _complement(functions)
 
         unclear = np.flatnonzero(~(losses / slack > allowed)).tolist()
         return [
@@ -210,6 +210,14 @@ class Screen:
                 return False
             theta, highest = theta + directions @ move, point.value
         return True
+
+
+def _complement(rows: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that are orthogonal to these rows. numpy's own QR takes five times as long."""
+    square = np.zeros((rows.shape[1],) * 2, order="F")
+    reflectors, scales = linalg.lapack.dgeqrf(rows.T)[:2]
+    square[:, : len(scales)] = reflectors[:, : len(scales)]
+    return linalg.lapack.dorgqr(square, scales)[0][:, len(rows) :]
 
 
 def _quadratic_steps(
