@@ -36,8 +36,9 @@ SEPARABLE_AFTER, PREPARATIONS = 0.18, 9.0
 CROWDED_AFTER = 2.0
 # These are seconds' worth of work. A search shorter than the first starts no thread.
 ALONE, LONGEST_TURN, LONGEST_REMOTE_TURN = 0.02, 0.25, 1.0
-# On wide data the scout works alone for as long as it improves, up to this many seconds' worth.
-HEAD_START, PATIENCE = 0.2, 0.005
+# On wide data the scout works alone for as long as it improves, up to the first many seconds' worth. It
+# stops once it has found nothing for the second.
+HEAD_START, GRACE = 0.2, 0.005
 # Small ranks are proved on the side, in case the whole tree never finishes. They get the first share
 # of the work after this many seconds' worth, and the second once this share of the time is gone.
 RANKS_AFTER, RANKS_SHARES, LATE = 1.0, (0.02, 0.25), 0.8
@@ -172,7 +173,7 @@ class _Search:
         """With no fit to guide them, a tree's first blocks are sized by the leader, and they last."""
         if self.worker.guides or self.fronts[Job.BLOCKS].work:
             return 0.0
-        return min(self.scout.useful_work + PATIENCE * WORK_PER_SECOND, HEAD_START * WORK_PER_SECOND)
+        return min(self.scout.useful_work + GRACE * WORK_PER_SECOND, HEAD_START * WORK_PER_SECOND)
 
     @property
     def _scout_goes_first(self) -> bool:

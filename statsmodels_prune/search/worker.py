@@ -268,7 +268,6 @@ class Worker:
         if tree.wide and tree.terms.count and not scouting and not tree.guide.cluster.any():
             cluster_terms(tree, self.problem, self.scores_at(())[0])
         tree.scouting, tree.tolerance = scouting, EXACTLY if tightly else tuning.ROUGH_TOLERANCE
-        tree.widest = self._widest_in_time()
         room = stack.capacity // 2
         left = [nodes[:-room]]
         self._open(nodes[-room:], -1 if tree.wide else 0, bound)
@@ -312,6 +311,7 @@ class Worker:
 
     def _open(self, nodes: np.ndarray, level: int, bound: float) -> None:
         tree, stack, count = self.tree, self.tree.stack, len(nodes)
+        tree.widest = self._widest_in_time()
         tree.node.state[-1] = tree.node.trial[-1] = 0  # the kept terms, as one that is neither out nor pooled
         stack.count, stack.state[:count], stack.floor[:count] = count, nodes["state"], nodes["floor"]
         stack.bound[:count], stack.share[:count] = np.maximum(nodes["bound"], bound), nodes["share"]

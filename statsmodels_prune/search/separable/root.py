@@ -111,9 +111,10 @@ class Root:
         return not np.any((values < CLEAR) & (values > NEGLIGIBLE / 100))
 
     def _start_diagonal(self) -> bool:
-        w, used = self.w, self.touch() and self.model.role != SKIPPED
-        if used is False:
+        """Form the first model, and a diagonal that is well under its curvature."""
+        if not self.touch():
             return False
+        w, used = self.w, self.model.role != SKIPPED
         covariance = np.linalg.inv(self._matrix("flat")[used][:, used])
         errors = np.sqrt(covariance.diagonal())
         crowding = np.linalg.eigvalsh(covariance / errors / errors[:, None])[-1]

@@ -73,7 +73,7 @@ def flatten(address: int) -> float:
         fall, rise, share = most(down[i], SHORTEST), most(up[i], SHORTEST), 1.0
         most_share = least(least(fall_room / fall, rise_room / rise), 1.0)
         guess = least(1 / (1 + most(fall / fall_room, rise / rise_room) / 4), most_share)
-        for turn in range(2):
+        for turn in range(2):  # any guess gives a true range, and the second a better share
             guess = least((guess + share) / 2, most_share) if turn else guess
             fall_move, rise_move = guess * fall * weight, guess * rise * weight
             steepest = most(
