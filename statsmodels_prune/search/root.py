@@ -60,7 +60,7 @@ def cluster_terms(tree: Tree, problem: SearchProblem, scores: np.ndarray) -> Non
     lowest = max(limits.by_rank[max(limits.max_rank, 0)], limits.by_tick[limits.last_tick])
     room = min(NOISE_SHARE * (tree.solver.worst_start - lowest), NOISE_PER_ROW * len(problem.sample.y))
     size = max(room / places / problem.breadth.mean(), 2)
-    tree.telling_width = problem.fixed_parameters + problem.kept_rank + round(TELLING_SHARE * room)
+    tree.telling_width = problem.fixed_parameters + problem.kept_rank + round(TELLING_SHARE * max(room, 0))
     left, label = np.argsort(-guide.merit[:count], kind="stable"), 0
     while len(left):
         closeness = np.abs(leading @ leading[left[0]])[left[1:]]

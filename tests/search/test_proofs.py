@@ -26,6 +26,11 @@ def test_a_slice_of_the_fuzzer(family):
         assert not [remark for verdict, remark in verdicts if verdict in ("false", "crashed")]
 
 
+@pytest.mark.parametrize("seed, searches", [(50154, 6), (50079, 4), (50065, 2)])
+def test_long_lists_with_kept_terms_or_no_limit_yet(seed, searches):
+    assert {verdict for verdict, _ in fuzzer.fuzz(seed, searches)[1]} == {"proved"}
+
+
 def test_the_oracle_agrees_with_statsmodels():
     *_, data = fuzzer.simulate(0)
     x = data[list("abc")].to_numpy()

@@ -25,7 +25,7 @@ def is_hopeless(tree: Tree, fit: Fit, state: Ints, limit: float) -> bool:
     copy(solver.design.zero, width, step)
     for q in range(width):
         term = solver.design.term[fit.params[q]]
-        if term != FIXED and state[term] == OUT:
+        if FIXED < term < tree.terms.count and state[term] == OUT:  # `state` has no place for the kept terms
             for k in range(fit.aliases):
                 if abs(fit.null[k][q]) > NULL_NOISE:  # other columns can stand in for it
                     return False
