@@ -8,10 +8,11 @@ import numpy as np
 from statsmodels_prune.search.families import attach
 from statsmodels_prune.search.kernels import state
 from statsmodels_prune.search.kernels.fitting import find_minimum
+from statsmodels_prune.search.kernels.gram import STRIP
 from statsmodels_prune.search.kernels.restarting import find_lowest_minimum
 from statsmodels_prune.search.kernels.state import FIXED
 from statsmodels_prune.search.kernels.tolerances import SEPARATING_DEVIANCE
-from statsmodels_prune.search.kernels.tuning import CHUNK, MEMORY, RESTARTS_WORK, ROW_WORK
+from statsmodels_prune.search.kernels.tuning import MEMORY, RESTARTS_WORK, ROW_WORK
 from statsmodels_prune.search.machine import LANES, address_of, compile_callback, padded, row_addresses, zeros
 from statsmodels_prune.search.problem import SearchProblem
 
@@ -81,7 +82,7 @@ def _design(problem: SearchProblem, rows: state.Rows, stride: int) -> state.Desi
     design.edges = np.zeros(rows.channels + 1, np.int64)
     design.gram, design.sums = zeros(2, problem.widest + 1, stride)
     design.zero = zeros(max(len(rows.eta), stride, padded(len(problem.free) + 1)))
-    design.factors, design.strip = zeros(stride + LANES), zeros(2 * CHUNK)
+    design.factors, design.strip = zeros(stride + LANES), zeros(STRIP)
     return design
 
 

@@ -3,7 +3,8 @@
 from math import inf, sqrt
 
 from statsmodels_prune.search.kernels import tuning
-from statsmodels_prune.search.kernels.passes import add_scaled, combine, copy, dot, form_gram, long_dot, mix
+from statsmodels_prune.search.kernels.gram import form_gram
+from statsmodels_prune.search.kernels.passes import add_scaled, combine, copy, dot, long_dot, mix
 from statsmodels_prune.search.kernels.state import Fit, Solver
 from statsmodels_prune.search.kernels.tolerances import (
     ALIASED_PIVOT,

@@ -3,18 +3,15 @@
 from statsmodels_prune.search.kernels.state import Design, Fit
 from statsmodels_prune.search.kernels.tuning import CHUNK, ROW_WORK, STREAMS
 from statsmodels_prune.search.machine import (
-    HALF,
     LANES,
     FloatRows,
     Floats,
     helper,
     inlined,
     load,
-    load_half,
     magnitude,
     shifted,
     spread,
-    spread_half,
     store,
     total,
 )
@@ -105,83 +102,6 @@ def project(design: Design, values: Floats, out: Floats) -> None:
     for k in range(design.width):
         out[design.positions[k]] = sums[k]
     design.work += n * (design.width + ROW_WORK)
-
-
-@inlined
-def form_gram(design: Design) -> None:
-    """design.gram = X' weights X."""
-    n, width, sums = design.rows.count, design.width, design.sums
-    for a in range(width + 1):
-        copy(design.zero, width + 3, sums[a])
-    for first in range(0, n, CHUNK):
-        pair = design.weights
-        for channel in range(design.rows.channels):
-            for other in range(channel + 1):
-                a, a_end = design.edges[channel], design.edges[channel + 1]
-                while a < a_end:
-                    b_end = min(design.edges[other + 1], a + 2)
-                    second = sums[a + 1] if a + 1 < a_end else sums[width]
-                    add_strip(
-                        design,
-                        pair,
-                        a,
-                        design.edges[other],
-                        b_end,
-                        first,
-                        min(first + CHUNK, n),
-                        sums[a],
-                        second,
-                    )
-                    a += 2
-                pair = shifted(pair, n)
-    gram, positions = design.gram, design.positions
-    for a in range(width):
-        for b in range(a + 1):
-            gram[positions[a]][positions[b]] = gram[positions[b]][positions[a]] = sums[a][b]
-    design.work += n * width * width // 4
-
-
-@helper
-def add_strip(
-    design: Design,
-    weights: Floats,
-    a: int,
-    b: int,
-    b_end: int,
-    first: int,
-    last: int,
-    upper: Floats,
-    lower: Floats,
-) -> None:
-    """Add the products of columns a and a + 1 with columns b:b_end, on rows first:last."""
-    left, right, tile = design.strip, shifted(design.strip, CHUNK), design.factors
-    one, two, i = design.streams[a], design.streams[a + 1], first
-    while i < last:
-        store(left, i - first, load(weights, i) * load(one, i))
-        store(right, i - first, load(weights, i) * load(two, i))
-        i += LANES
-    left, right = shifted(left, -first), shifted(right, -first)
-    while b < b_end:
-        x0, x1, x2, x3 = (
-            design.streams[b],
-            design.streams[b + 1],
-            design.streams[b + 2],
-            design.streams[b + 3],
-        )
-        s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = spread_half(0.0)
-        i = first
-        while i < last:
-            u, v = load_half(left, i), load_half(right, i)
-            c0, c1, c2, c3 = load_half(x0, i), load_half(x1, i), load_half(x2, i), load_half(x3, i)
-            s0, s1, s2, s3 = s0 + u * c0, s1 + u * c1, s2 + u * c2, s3 + u * c3
-            t0, t1, t2, t3 = t0 + v * c0, t1 + v * c1, t2 + v * c2, t3 + v * c3
-            i += HALF
-        tile[0], tile[1], tile[2], tile[3] = total(s0), total(s1), total(s2), total(s3)
-        tile[4], tile[5], tile[6], tile[7] = total(t0), total(t1), total(t2), total(t3)
-        for k in range(min(4, b_end - b)):
-            upper[b + k] += tile[k]
-            lower[b + k] += tile[4 + k]
-        b += 4
 
 
 @helper

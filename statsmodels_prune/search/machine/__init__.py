@@ -2,14 +2,14 @@
 
 from statsmodels_prune.search.machine.compiling import compile_callback, compile_entry, helper, inlined
 from statsmodels_prune.search.machine.lanes import (
-    HALF,
     LANES,
+    REGISTER,
     load,
-    load_half,
+    load_register,
     magnitude,
     padded,
     spread,
-    spread_half,
+    spread_register,
     store,
     total,
 )
@@ -28,8 +28,8 @@ from statsmodels_prune.search.machine.records import (
 )
 
 __all__ = [
-    "HALF",
     "LANES",
+    "REGISTER",
     "FloatRows",
     "Floats",
     "IntRows",
@@ -42,14 +42,14 @@ __all__ = [
     "helper",
     "inlined",
     "load",
-    "load_half",
+    "load_register",
     "magnitude",
     "padded",
     "record_at",
     "row_addresses",
     "shifted",
     "spread",
-    "spread_half",
+    "spread_register",
     "store",
     "total",
     "zeros",

@@ -10,11 +10,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import codegen
 
 from statsmodels_prune.search.machine.checking import resolved, tagged
 
 LANES = 8
-HALF = LANES // 2
+# The lanes of one register, for loops that need nearly all the registers.
+REGISTER = LANES if "+avx512f" in codegen.get_host_cpu_features() else LANES // 2
 INDEX = ir.IntType(32)
 
 
@@ -79,7 +81,7 @@ def _makers(kind: Lanes) -> tuple[Any, Any]:
 
 
 load, spread = _makers(Lanes(LANES))
-load_half, spread_half = _makers(Lanes(HALF))
+load_register, spread_register = _makers(Lanes(REGISTER))
 
 
 @extending.intrinsic

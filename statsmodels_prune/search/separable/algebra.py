@@ -1,50 +1,25 @@
 """Products with the pieces' columns, and elimination on small symmetric matrices."""
 
-from math import sqrt
 from typing import Any
 
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
-
+from statsmodels_prune.search.kernels.gram import add_products
 from statsmodels_prune.search.kernels.passes import add_scaled, copy, mix
 from statsmodels_prune.search.machine import (
     LANES,
+    REGISTER,
     FloatRows,
     Floats,
     helper,
+    inlined,
     load,
+    load_register,
     shifted,
     spread,
+    spread_register,
     store,
     total,
 )
-from statsmodels_prune.search.machine.checking import resolved
 from statsmodels_prune.search.separable.state import CHUNK, Workspace
-
-# Fortran's options, which see each of our matrices transposed.
-UPPER, PLAIN, TRANSPOSED = ord("U"), ord("N"), ord("T")
-
-
-@extending.intrinsic
-def fortran(typing: Any, address: Any, arguments: Any) -> Any:
-    """Call a routine of BLAS, which takes a pointer to each argument."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointers = []
-        for kind, value in zip(arguments, cgutils.unpack_tuple(builder, args[1]), strict=True):
-            if isinstance(kind, types.CPointer):
-                place = resolved(builder, value)
-            else:
-                whole = isinstance(kind, types.Integer)
-                place = cgutils.alloca_once_value(
-                    builder, builder.trunc(value, ir.IntType(32)) if whole else value
-                )
-            pointers.append(builder.bitcast(place, cgutils.voidptr_t))
-        routine = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
-        builder.call(builder.inttoptr(args[0], routine.as_pointer()), pointers)
-
-    return types.void(types.int64, arguments), emit
 
 
 @helper
@@ -91,21 +66,12 @@ def predict(w: Workspace, beta: Floats) -> None:
 @helper
 def form_gram(w: Workspace, weights: Floats, out: FloatRows) -> None:
     """out = X' weights X, on the used columns."""
-    width, roots, first = w.width, shifted(w.chunk, w.width * CHUNK), 0
-    while first < w.pieces:
-        count = min(CHUNK, w.pieces - first)
-        for i in range(count):
-            roots[i] = sqrt(weights[first + i])
-        for a in range(width):
-            column, i = shifted(w.x[w.used[a]], first), 0
-            while i < count:
-                store(w.chunk, a * CHUNK + i, load(roots, i) * load(column, i))
-                i += LANES
-        former = 1.0 if first else 0.0
-        fortran(
-            w.syrk, (UPPER, TRANSPOSED, width, count, 1.0, w.chunk, CHUNK, former, w.square[0], stride(w))
-        )
-        first += count
+    width = w.width
+    for a in range(width + 3):
+        w.streams[a] = w.x[w.used[a] if a < width else 0]
+    for a in range(width):
+        copy(w.zero, width, w.square[a])
+    add_products(w.streams, weights, w.pieces, (0, width, 0, width), w.strip, w.square)
     for column in range(w.columns):
         copy(w.zero, w.columns, out[column])
     for a in range(width):
@@ -123,11 +89,31 @@ def gather(w: Workspace, first: int, length: int) -> None:
 
 @helper
 def multiply(w: Workspace, length: int, count: int) -> None:
-    """w.products = the pieces in w.chunk times each of the first `count` of w.steps."""
-    shape = PLAIN, PLAIN, length, count, w.width
-    fortran(w.gemm, (*shape, 1.0, w.chunk, CHUNK, w.steps[0], stride(w), 0.0, w.products, CHUNK))
+    """w.products = the pieces in w.chunk times each of the first `count` of w.steps, in tiles of 3 by 4."""
+    chunk, i = w.chunk, 0
+    while i < length:
+        k = 0
+        while k < count:
+            e, f, g, h = w.steps[k], w.steps[k + 1], w.steps[k + 2], w.steps[k + 3]
+            r0 = r1 = r2 = r3 = s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = spread_register(0.0)
+            for a in range(w.width):
+                x = shifted(chunk, a * CHUNK + i)
+                r, s, t = load_register(x, 0), load_register(x, REGISTER), load_register(x, 2 * REGISTER)
+                c = spread_register(e[a])
+                r0, s0, t0, c = r0 + r * c, s0 + s * c, t0 + t * c, spread_register(f[a])
+                r1, s1, t1, c = r1 + r * c, s1 + s * c, t1 + t * c, spread_register(g[a])
+                r2, s2, t2, c = r2 + r * c, s2 + s * c, t2 + t * c, spread_register(h[a])
+                r3, s3, t3 = r3 + r * c, s3 + s * c, t3 + t * c
+            store_three(shifted(w.products, k * CHUNK + i), r0, s0, t0)
+            store_three(shifted(w.products, (k + 1) * CHUNK + i), r1, s1, t1)
+            store_three(shifted(w.products, (k + 2) * CHUNK + i), r2, s2, t2)
+            store_three(shifted(w.products, (k + 3) * CHUNK + i), r3, s3, t3)
+            k += 4
+        i += 3 * REGISTER
 
 
-@helper
-def stride(w: Workspace) -> int:
-    return (w.columns + LANES - 1) // LANES * LANES
+@inlined
+def store_three(out: Floats, one: Any, two: Any, three: Any) -> None:
+    store(out, 0, one)
+    store(out, REGISTER, two)
+    store(out, 2 * REGISTER, three)

@@ -16,8 +16,9 @@ EXPLORE, TIGHTEN, TOUCH = 0, 1, 2
 PLAIN, LOOSE, SKIPPED, ABSENT = 0, 1, 2, 3
 # The term of a column that every sub-model has.
 FIXED = -1
-# Pieces go to BLAS in chunks that stay in cache. The length is no power of two, which caches dislike.
-CHUNK = 392
+# Pieces are multiplied in chunks that stay in cache. The length is a whole number of tiles, and an odd
+# number of cache lines, so that columns do not compete for a place.
+CHUNK = 408
 
 
 class Model(Record):
@@ -169,8 +170,7 @@ class Workspace(Record):
     step: Floats
     zero: Floats
     order: Ints
-    syrk: int  # addresses in BLAS
-    gemm: int
+    strip: Floats
 
 
 workspace_at = record_at(Workspace)

@@ -1,8 +1,8 @@
 """Fill the record that the separable kernels run on."""
 
 import numpy as np
-from numba.extending import get_cython_function_address
 
+from statsmodels_prune.search.kernels.gram import STRIP
 from statsmodels_prune.search.kernels.state import POOL
 from statsmodels_prune.search.machine import LANES, padded, zeros
 from statsmodels_prune.search.problem import SearchProblem
@@ -43,13 +43,11 @@ def lay_out(problem: SearchProblem, pieces: Pieces) -> Workspace:
     w.beta, w.diagonal, w.extent, w.vector, w.step, w.zero = zeros(6, length)
     w.paid, w.keep, w.leave, w.staying, w.leaving = zeros(5, length)
     w.surplus, w.squares, w.pull, w.further = zeros(4, length)
-    w.steps, w.products = zeros(2 * w.terms + 2, stride), zeros((2 * w.terms + 2) * CHUNK)
+    steps = 2 * w.terms + 4  # a tile runs up to three past the last
+    w.steps, w.products = zeros(steps, stride), zeros(steps * CHUNK)
     w.profiled, w.inverse = zeros(2, columns + 1, stride)
-    w.square, w.chunk = zeros(columns + 1, stride), zeros((columns + 1) * CHUNK)
+    w.square, w.chunk, w.strip = zeros(columns + 1, stride), zeros(columns * CHUNK), zeros(STRIP)
     w.eta, w.loss, w.slope, w.weight, w.least_weight, w.down, w.up = zeros(7, padded(w.pieces))
-    w.syrk, w.gemm = (
-        get_cython_function_address("scipy.linalg.cython_blas", name) for name in ("dsyrk", "dgemm")
-    )
     return w
 
 
