@@ -29,6 +29,9 @@ class Refitter:
         self.work += self.fit_work(found.terms)
         return found
 
+    def release(self) -> None:
+        """Nothing to do: it holds no memory between fits."""
+
     def start_from_last(self) -> None:
         """Nothing to do: a careful fit makes its own start."""
 

@@ -19,7 +19,7 @@ TELLING_SHARE = 0.75
 def anchor_drift(tree: Tree) -> float:
     """By what share the weights of the root's inverse differ from those at its maximum, just fitted."""
     rows = tree.solver.rows
-    excess = np.abs(tree.fits[0].own_anchor - rows.weight) - 1e-13 * rows.cases.max()
+    excess = np.abs(tree.solver.anchors[0] - rows.weight) - 1e-13 * rows.cases.max()
     return float(np.max(excess / np.maximum(rows.weight, TINY), initial=0.0))
 
 
@@ -37,7 +37,7 @@ def set_reach(tree: Tree, problem: SearchProblem) -> None:
     images = (blas.dtrmm(1.0, factor, x, side=1, lower=1, overwrite_b=1) for x in blocks)
     leverage = [np.einsum("ij,ij->i", image, image) for image in images]
     # By Cauchy and Schwarz, at least the sums of |score x| that the gradient's rounding goes with.
-    pulls = np.sqrt(norms * np.sum(rows.score[:count] ** 2 / root.own_anchor[:count]))
+    pulls = np.sqrt(norms * np.sum(rows.score[:count] ** 2 / solver.anchors[0, :count]))
     errors, rounding = np.sqrt(inverse.diagonal()), ROUNDOFF * (count + width)
     solver.root_error = 2 * drift + rounding * (errors @ np.sqrt(norms)) ** 2
     solver.root_slope = sqrt(2 * abs(solver.decrement)) + rounding * (errors @ pulls)

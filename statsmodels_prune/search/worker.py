@@ -111,6 +111,10 @@ class Worker:
         """Its multiplications so far, roughly."""
         return self.tree.solver.design.work
 
+    def release(self) -> None:
+        """Free the kernels' memory. Only `problem` and a known `root_bound` are left."""
+        del self.tree, self._fit_at, self._measured
+
     def measure(self, terms: Sequence[int]) -> Measured:
         """Fit the sub-model of these terms and the kept ones."""
         return self._measure(tuple(sorted({*terms, *self.problem.kept})))

@@ -133,8 +133,9 @@ def _fits(solver: state.Solver, levels: int, widest: int, stride: int) -> state.
     fits = state.Fit(levels)
     fits.params, fits.beta, fits.peak = np.zeros((levels, stride), np.int64), *zeros(2, levels, stride)
     fits.inverse, fits.null = zeros(levels, widest + 1, stride), zeros(levels, widest + 1, stride)
-    fits.own_anchor = zeros(levels, len(solver.rows.weight))
-    fits.own_base = zeros(levels, 3 * solver.rows.count * solver.lends)
+    fits.level = np.arange(levels)
+    solver.anchors = zeros(levels, len(solver.rows.weight))
+    solver.bases = zeros(levels, 3 * solver.rows.count * solver.lends)
     return fits
 
 

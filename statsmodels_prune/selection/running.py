@@ -77,6 +77,7 @@ class Runner:
             )
         self._warn_if_stopped(outcome)
         winner = outcome.entries[0]
+        worker.release()  # the final fit can then use that memory
         best = fit_winner(model, winner.terms, worker, fit_options)
         objection = None if agrees(best, winner) else DISAGREEMENT
         if not objection and model.family.provable and not outcome.has_open_nodes:

@@ -24,6 +24,7 @@ def begin(solver: Solver, fit: Fit, state: Ints) -> None:
             width += 1
     fit.width, fit.stale, fit.aliases, fit.settled, solver.eta_known = width, True, -1, False, False
     fit.value, fit.bound, fit.reach, fit.travelled = 0.0, -inf, inf, 0.0
+    fit.shelf, fit.shelved = fit.level, False
 
 
 @helper
@@ -42,7 +43,8 @@ def descend(solver: Solver, parent: Fit, fit: Fit, state: Ints) -> None:
     fit.anchor, fit.stale, fit.aliases, fit.murky = parent.anchor, parent.stale, parent.aliases, parent.murky
     fit.base, fit.base_value, fit.origin = parent.base, parent.base_value, parent.origin
     fit.bound, fit.reach, fit.travelled = parent.bound, parent.reach, parent.travelled
-    fit.settled = solver.eta_known = False
+    fit.shelf = parent.shelf + parent.shelved
+    fit.settled = fit.shelved = solver.eta_known = False
     copy(parent.beta, width, fit.beta)
     copy(parent.peak, width, fit.peak)
     for k in range(fit.aliases):
@@ -62,11 +64,12 @@ def descend(solver: Solver, parent: Fit, fit: Fit, state: Ints) -> None:
 @helper
 def lend(solver: Solver, fit: Fit) -> None:
     """Make the fit just refined an origin: move to its quadratic model's minimum, and keep its rows."""
-    rows, n, base = solver.rows, solver.rows.count, fit.own_base
+    rows, n, base = solver.rows, solver.rows.count, solver.bases[fit.shelf]
     if solver.corrects:
         add_scaled(fit.beta, 1.0, solver.direction, fit.width, fit.beta)
     fit.base, fit.base_value, fit.origin = base, fit.reached, fit.reached - solver.decrement
     if solver.lends:
+        fit.shelved = True
         add_scaled(rows.offset, -1.0, rows.eta, n, base)
         copy(rows.score, n, shifted(base, n))
         copy(rows.weight, n, shifted(base, 2 * n))

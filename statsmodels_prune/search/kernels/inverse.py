@@ -15,7 +15,7 @@ from statsmodels_prune.search.kernels.tolerances import (
     ROUNDOFF,
     TINY,
 )
-from statsmodels_prune.search.machine import FloatRows, call, helper, inlined, shifted
+from statsmodels_prune.search.machine import FloatRows, Floats, call, helper, inlined, shifted
 
 # The weights that an inverse is formed from: the rows' own, even ones, or their scores' outer products.
 CURVATURE, EVEN, OUTER = 0, 1, 2
@@ -69,10 +69,16 @@ def aliases_are_near(solver: Solver, fit: Fit) -> bool:
 
 
 @inlined
+def own_anchor(solver: Solver, fit: Fit) -> Floats:
+    """Give the fit an anchor that it may write to."""
+    fit.anchor, fit.shelved = solver.anchors[fit.shelf], True
+    return fit.anchor
+
+
+@inlined
 def set_anchor(solver: Solver, fit: Fit, weights: int) -> None:
-    rows, has_far = solver.rows, solver.design.has_far
-    n, cases, nearness, source, target = rows.count, rows.cases, rows.nearness, rows.weight, fit.own_anchor
-    fit.anchor = target
+    rows, has_far, target = solver.rows, solver.design.has_far, own_anchor(solver, fit)
+    n, cases, nearness, source = rows.count, rows.cases, rows.nearness, rows.weight
     for k in range(rows.channels):
         for j in range(k + 1):
             diagonal = 1.0 if j == k else 0.0
@@ -201,8 +207,8 @@ def relieve_rows(solver: Solver, fit: Fit, gap: float) -> bool:
         count += offends[i] > 0
     if count == 0 or count > tuning.RELIEVED_ROWS + tuning.RELIEVED_SHARE * n:
         return False
-    copy(anchor, n, fit.own_anchor)
-    anchor = fit.anchor = fit.own_anchor
+    copy(anchor, n, own_anchor(solver, fit))
+    anchor = fit.anchor
     x, image = solver.vector[0], solver.vector[1]
     i = -1
     for _ in range(count):

@@ -77,6 +77,7 @@ def narrow(tree: Tree, parent: Fit, fit: Fit) -> bool:
         sound &= fit.inverse[a][a] > tuning.CANCELLATION * fit.peak[a]
 
     fit.width, fit.stale, fit.aliases, fit.settled = width, False, 0, False
+    fit.shelf, fit.shelved = fit.level, False
     fit.bound, fit.origin, fit.reach, fit.travelled = parent.bound, parent.origin, 0.0, travelled
     if not sound:
         begin(solver, fit, node.state)

@@ -84,8 +84,10 @@ class Fit(Record):
     params: Ints
     beta: Floats
     inverse: FloatRows  # a generalised inverse of X' diag(anchor) X
-    anchor: Floats  # row weights: `own_anchor`, or an ancestor's
-    own_anchor: Floats
+    level: int
+    shelf: int  # its place in the solver's `anchors` and `bases`, past those that its ancestors use
+    shelved: int  # it has put rows there
+    anchor: Floats  # row weights: its own, or an ancestor's
     stale: int  # the inverse must be formed anew
     peak: Floats  # the largest that each diagonal entry has been, which sets its rounding error
     aliases: int  # width less rank, or -1 while unknown
@@ -99,8 +101,7 @@ class Fit(Record):
     # The origin is the nearest ancestor that was refined. `beta` came from it by sweeps alone.
     origin: float  # the minimum of its quadratic model
     travelled: float  # what the sweeps have added to that
-    base: Floats  # its offset less eta, its scores and its weights: `own_base`, or an ancestor's
-    own_base: Floats
+    base: Floats  # its offset less eta, its scores and its weights: its own, or an ancestor's
     base_value: float  # its deviance at those scores
     reach: float  # see `rowless_bound`; infinite unless the origin is the converged root
 
@@ -128,6 +129,8 @@ class Solver(Record):
     design: Design
     correction: Correction
     restarts: Restarts
+    anchors: FloatRows  # by shelf. Most fits use an ancestor's, so few of these are ever in memory.
+    bases: FloatRows
     evaluate: int  # callback on `rows`; returns the deviance
     gap: int  # callback on `correction`; returns the deviance less the value of the dual point
     gram: int  # callback on `design` in place of `form_gram`, or 0
