@@ -146,7 +146,7 @@ class SearchProblem:
         """No sub-model's rank is above this."""
         return self.kept_rank + int(self.breadth.sum())
 
-    @property
+    @cached_property
     def widest(self) -> int:
         """The most parameters that one fit may have."""
         levels = len(self.free) + 4

@@ -112,7 +112,7 @@ class Worker:
         return self.tree.solver.design.work
 
     def release(self) -> None:
-        """Free the kernels' memory. Only `problem` and a known `root_bound` are left."""
+        """Free the kernels' memory. It can then fit nothing more."""
         del self.tree, self._fit_at, self._measured
 
     def measure(self, terms: Sequence[int]) -> Measured:
@@ -282,7 +282,7 @@ class Worker:
                 self._vouch()
                 continue
             if status == FOUND and not self._offer(rule):
-                left.append(self._current_node())
+                left.append(np.array([self._current()], _node_type(tree.terms.count)))
             if status in (DONE, FULL) or enough():
                 break
         tree.solver.guess[:] = tree.solver.start
@@ -296,7 +296,7 @@ class Worker:
 
         The model is the complete one's, or else it touches the deviance at the last fit.
         """
-        tree, solver, root, found = self.tree, self.tree.solver, self._fit_at(0), [node[:0]]
+        tree, solver, root, found = self.tree, self.tree.solver, self._fit_at(0), []
         self._follow(rule)
         self.start_from_last()
         self._open(node, 0 if at_root else -1, 0.0)
@@ -306,12 +306,12 @@ class Worker:
             status = self._kernel(tree.address, EXPLORE)
             tree.pause_at = self.work + int(work)
             while status == FOUND or (status == PAUSED and self.work <= tree.pause_at):
-                found += [self._current_node()] if status == FOUND else []
+                found += [self._current()] if status == FOUND else []
                 status = self._kernel(tree.address, EXPLORE)
         finally:
             root.reach, solver.fitted, solver.guess[:] = reach, fits, solver.start
             tree.approximate, tree.limits.lowered = False, 0.0
-        return Proposals(np.concatenate(found), status == DONE)
+        return Proposals(np.array(found, node.dtype), status == DONE)
 
     def _open(self, nodes: np.ndarray, level: int, bound: float) -> None:
         tree, stack, count = self.tree, self.tree.stack, len(nodes)
@@ -327,11 +327,10 @@ class Worker:
             sorted([*(free[slot] for slot in np.flatnonzero(state != OUT).tolist()), *self.problem.kept])
         )
 
-    def _current_node(self) -> np.ndarray:
-        tree, node = self.tree, no_nodes(self.tree.terms.count, 1)
-        node["state"], node["floor"] = tree.node.state[:-1], tree.node.floor
-        node["bound"] = self._fit_at(tree.found).bound
-        return node
+    def _current(self) -> tuple[np.ndarray, int, float, float]:
+        """The fields of the node that the kernel is at."""
+        node = self.tree.node
+        return node.state[:-1].copy(), node.floor, self._fit_at(self.tree.found).bound, 0.0
 
     def _vouch(self) -> None:
         """Bound the newest open node by a careful fit, since the kernels could not."""

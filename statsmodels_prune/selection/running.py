@@ -76,13 +76,14 @@ class Runner:
                 lambda standing: line.show(lambda: _describe(standing(), label)),
             )
         self._warn_if_stopped(outcome)
-        winner = outcome.entries[0]
+        winner, is_audited = outcome.entries[0], model.family.provable and not outcome.has_open_nodes
+        audit = Audit(model, terms, pruning, scale, worker) if is_audited else None
         worker.release()  # the final fit can then use that memory
         best = fit_winner(model, winner.terms, worker, fit_options)
         objection = None if agrees(best, winner) else DISAGREEMENT
-        if not objection and model.family.provable and not outcome.has_open_nodes:
+        if audit and not objection:
             try:
-                objection = Audit(model, terms, pruning, scale, worker).objection(best, winner)
+                objection = audit.objection(best, winner)
             except KeyboardInterrupt:
                 objection = "the check of the proof by a second solver was interrupted"
         return Checked(replace(outcome, node_terms=names), best, objection)

@@ -141,7 +141,7 @@ def dearest_term(tree: Tree, least_price: int, first: bool, slack: float) -> int
     for k in range(guide.size):
         if guide.terms[k] != FIXED:
             gain[guide.terms[k]] += guide.beta[k] * guide.beta[k] / max(guide.variance[k], TINY)
-    pick, best = -1, 0.0
+    pick, best, price, charge, cost = -1, 0.0, -1, 0.0, 0.0
     for k in range(node.undecided):
         term = node.loose[k]
         if guide.mark[term] != OFFERED or terms.price[term] < least_price:
@@ -150,7 +150,9 @@ def dearest_term(tree: Tree, least_price: int, first: bool, slack: float) -> int
         for j in range(above[0]):
             merit += gain[above[j + 1]] if node.state[above[j + 1]] != OUT else 0.0
         if first:
-            cost = keeping_cost(tree, terms.price[term], terms.charge[term], slack)
+            if terms.price[term] != price or terms.charge[term] != charge:
+                price, charge = terms.price[term], terms.charge[term]
+                cost = keeping_cost(tree, price, charge, slack)
             merit = cost * min(merit, slack + tuning.TIE_BREAK * merit)
         else:  # a term that is strong alone is better used to start another block
             merit = (merit - tuning.FORFEIT * guide.strength[term]) / max(terms.price[term], 1)
@@ -172,11 +174,11 @@ def dearest_pair(tree: Tree, fit: Fit, pick: int) -> int:
             if guide.mark[terms[k]] != OFFERED or breadth[terms[k]] != 1:
                 continue
             covariance = variance(fit, guide.positions[q], guide.positions[k])
-            slope = covariance / variances[q]
-            rest = beta[k] - slope * beta[q]
-            joint = gain[terms[q]] + rest * rest / max(variances[k] - slope * covariance, TINY)
-            if joint > best:
-                best, better = joint, terms[q] if gain[terms[q]] > gain[terms[k]] else terms[k]
+            rest = beta[k] * variances[q] - covariance * beta[q]
+            room = variances[q] * max(variances[k] * variances[q] - covariance * covariance, TINY)
+            if rest * rest > (best - gain[terms[q]]) * room:  # most pairs need no division
+                best = gain[terms[q]] + rest * rest / room
+                better = terms[q] if gain[terms[q]] > gain[terms[k]] else terms[k]
     return better
 
 

@@ -4,14 +4,17 @@ from statsmodels_prune.search.kernels.state import Design, Fit
 from statsmodels_prune.search.kernels.tuning import CHUNK, ROW_WORK, STREAMS
 from statsmodels_prune.search.machine import (
     LANES,
+    REGISTER,
     FloatRows,
     Floats,
     helper,
     inlined,
     load,
+    load_register,
     magnitude,
     shifted,
     spread,
+    spread_register,
     store,
     total,
 )
@@ -78,26 +81,22 @@ def combine(design: Design, coefficients: Floats, base: Floats, out: Floats) -> 
 @helper
 def project(design: Design, values: Floats, out: Floats) -> None:
     """out = X' values."""
-    n, sums = design.rows.count, design.factors
+    n, sums, streams = design.rows.count, design.factors, design.streams
     for channel in range(design.rows.channels):
         vector, k = shifted(values, channel * n), design.edges[channel]
         while k < design.edges[channel + 1]:
-            x0, x1, x2, x3 = (
-                design.streams[k],
-                design.streams[k + 1],
-                design.streams[k + 2],
-                design.streams[k + 3],
-            )
-            s0 = s1 = s2 = s3 = spread(0.0)
+            x0, x1, x2, x3 = streams[k], streams[k + 1], streams[k + 2], streams[k + 3]
+            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = spread_register(0.0)
             i = 0
-            while i < n:
-                v = load(vector, i)
-                s0 += v * load(x0, i)
-                s1 += v * load(x1, i)
-                s2 += v * load(x2, i)
-                s3 += v * load(x3, i)
-                i += LANES
-            sums[k], sums[k + 1], sums[k + 2], sums[k + 3] = total(s0), total(s1), total(s2), total(s3)
+            while i < n:  # the two sets of sums take turns, so that neither waits for its last addition
+                v = load_register(vector, i)
+                s0, t0 = t0, s0 + v * load_register(x0, i)
+                s1, t1 = t1, s1 + v * load_register(x1, i)
+                s2, t2 = t2, s2 + v * load_register(x2, i)
+                s3, t3 = t3, s3 + v * load_register(x3, i)
+                i += REGISTER
+            sums[k], sums[k + 1] = total(s0 + t0), total(s1 + t1)
+            sums[k + 2], sums[k + 3] = total(s2 + t2), total(s3 + t3)
             k += 4
     for k in range(design.width):
         out[design.positions[k]] = sums[k]
