@@ -8,9 +8,9 @@ import numpy as np
 # Either tree gets at least this share of the work, since forecasts are rough.
 LEAST_SHARE = 0.05
 # Depth first, the block tree's work grows about this many times for each level that has yet to close.
-GROWTH_PER_LEVEL = 1.2
+GROWTH_PER_LEVEL = 1.3
 # A separable tree that has outrun its forecast is expected to take this many times its work so far.
-OVERRUN = 3.0
+OVERRUN = 6.0
 
 
 @dataclass(eq=False)

@@ -26,7 +26,7 @@ FIRST_NEWCOMERS, MORE_NEWCOMERS = np.array([[6], [12]]), (1, 2)
 # *anchored*: they may drop only as many of them as they try newcomers, and this many more.
 FEW_NEWCOMERS, LOOSE = 5, 2
 # For exact and for approximate rounds: the fits that one is worth. It gets at least the next work.
-FITS_PER_ROUND, LEAST_WORK = (300, 30), 0.0012 * WORK_PER_SECOND
+FITS_PER_ROUND, LEAST_WORK = (300, 70), 0.0012 * WORK_PER_SECOND
 # What a round costs outside the kernels.
 OVERHEAD = 0.0015 * WORK_PER_SECOND
 # The first search, of all terms, is worth so many.
