@@ -44,8 +44,11 @@ class Chords:
         """The cost at each knot, and its slope."""
         return self.sample.family.knot_costs(self._responses, knots)
 
-    def lowest(self, left: Knot, right: Knot) -> tuple[float, float]:
-        """A value that the whole deviance is not under between two knots, and where it comes nearest."""
+    def lowest(self, left: Knot, right: Knot, enough: float = np.inf) -> tuple[float, float]:
+        """A value that the whole deviance is not under between two knots, and where it comes nearest.
+
+        It is refined no further than `enough`.
+        """
         rise, low, high = (right.deviance - left.deviance) / (right.at - left.at), left.at, right.at
         for _ in range(_ZOOMS):
             knots = np.geomspace(low, high, _POINTS)
@@ -55,9 +58,11 @@ class Chords:
                 return float(values.min()), float(knots[values.argmin()])
             k = np.argmax(slopes > 0)
             low, high = knots[k - 1], knots[k]
-        # A convex function stays above its two tangents.
-        crossing = (values[k - 1] - values[k] + slopes[k] * (high - low)) / (slopes[k] - slopes[k - 1])
-        return float(values[k - 1] + slopes[k - 1] * crossing), float(np.sqrt(low * high))
+            # A convex function stays above its two tangents.
+            crossing = (values[k - 1] - values[k] + slopes[k] * (high - low)) / (slopes[k] - slopes[k - 1])
+            if (value := float(values[k - 1] + slopes[k - 1] * crossing)) >= enough:
+                break
+        return value, float(np.sqrt(low * high))
 
     def window(self, x: np.ndarray, start: float, target: float, ratio: float) -> tuple[Knot, Knot]:
         """Two knots outside which no design inside `x` gets under `target`, sought by steps of `ratio`."""
@@ -89,7 +94,7 @@ class Chords:
             # The deviance at a knot rises with it, and is concave from 0.
             right = right._replace(deviance=max(right.deviance, left.deviance))
             left = left._replace(deviance=max(left.deviance, right.deviance * left.at / right.at))
-            value, place = self.lowest(left, right)
+            value, place = self.lowest(left, right, target)
             is_inside = left.at < place < right.at
             if value >= target or fits.count > _MOST_FITS or not (is_inside or place in unfitted):
                 bound = min(bound, value)

@@ -131,7 +131,7 @@ class _Sweep:
     def __init__(self, problem: SearchProblem, rule: Rule, control: Control) -> None:
         self.problem, self.rule, self.control = problem, rule, control
         self.chords, self.deadline = Chords(problem.sample), time.perf_counter() + control.seconds
-        self.fits, self.budget = 0, control.budget
+        self.fits, self.budget, self.scouted = 0, control.budget, False
         self.tested: set[tuple[int, ...]] = set()
 
     def run(self, nodes: np.ndarray) -> Ending:
@@ -201,7 +201,8 @@ class _Sweep:
     def _follow(self, at_knot: _AtKnot, nodes: np.ndarray, control: Control) -> Ending:
         worker = Worker(_KnotProblem(self.problem, at_knot.station.knot))
         worker.deadline = self.deadline
-        ending = search(worker, at_knot, nodes, control)
+        ending = search(worker, at_knot, nodes, replace(control, scouted=self.scouted))
+        self.scouted |= ending.status == "complete"
         self.fits, self.budget = self.fits + ending.fits, self.budget - worker.work
         if ending.status == "interrupted" and at_knot.is_pilot:
             raise KeyboardInterrupt

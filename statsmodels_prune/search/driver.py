@@ -64,6 +64,8 @@ class Control:
     budget : float
         A limit on the work, of which `WORK_PER_SECOND` takes about a second. On one thread and with no
         time limit, the result then depends on the data alone.
+    scouted : bool
+        The rule's leader has won a search much like this one, so the scout need not go first.
     """
 
     seconds: float = inf
@@ -71,6 +73,7 @@ class Control:
     executor: Executor | None = None
     watch: Callable[[np.ndarray], None] | None = None
     budget: float = inf
+    scouted: bool = False
 
 
 class Ending(NamedTuple):
@@ -95,6 +98,8 @@ class _Search:
     def __init__(self, worker: Explorer, rule: Rule, nodes: np.ndarray, control: Control) -> None:
         self.worker, self.rule, self.control = worker, rule, control
         self.hands, self.scout = Hands(worker), Scout()
+        if control.scouted:
+            self.scout.trust(rule.leader)
         self.dispatcher: Dispatcher | None = None
         self.fronts = {Job.BLOCKS: Front(nodes)}
         self.preparation = inf

@@ -55,7 +55,7 @@ class Scout:
     def __init__(self) -> None:
         self.random = np.random.default_rng(0)
         self.centre: tuple[int, ...] | None = None  # the leader of the latest round
-        self.foretold: tuple[int, ...] | None = None  # one that the complete model's quadratic got right
+        self.trusted: tuple[int, ...] | None = None
         self.promise = self.partners = np.zeros(0)
         self.newcomers = FIRST_NEWCOMERS.repeat(2, axis=1)  # by whether approximate, and whether anchored
         self.approximate, self.had_both = True, False  # the latest round's kind; whether the centre had both
@@ -68,11 +68,15 @@ class Scout:
         dwindling = PERSISTENCE * sqrt((self.useful_work or self.work) * tree_work) + STEADY_SHARE * tree_work
         self.eagerness, self.allowance = max(EAGER_SHARE * tree_work, extra), max(dwindling, extra)
 
+    def trust(self, leader: tuple[int, ...]) -> None:
+        """Take a leader to be good, and start no round for it beyond the allowance."""
+        self.trusted, self.since_leap = leader, max(PATIENCE)
+
     def due(self, problem: SearchProblem, rule: Rule) -> bool:
         """Whether to run a round."""
         if len(problem.free) <= FEW_TERMS:
             return False
-        is_untried = (rule.leader != self.centre or not self.had_both) and rule.leader != self.foretold
+        is_untried = (rule.leader != self.centre or not self.had_both) and rule.leader != self.trusted
         patience = PATIENCE[2 if not problem.sample.family.concave else int(rule.critical.any())]
         fruitless = self.work - self.useful_work
         eager_work = fruitless + (self.next_work if rule.leader == self.centre else 0.0)
@@ -107,7 +111,7 @@ class Scout:
         _fit_best(found.nodes, worker, rule, late)
         for best in found.nodes[-1:]:
             if abs(best["bound"] - rule.limits[best["floor"]]) < LEAP:
-                self.foretold, self.since_leap = rule.leader, max(PATIENCE)
+                self.trust(rule.leader)
 
     def _run_round(self, worker: Explorer, rule: Rule, late: Callable[[], bool]) -> None:
         problem, is_new = worker.problem, rule.leader != self.centre
