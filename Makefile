@@ -20,8 +20,9 @@ lint: $(VENV)/.installed-dev
 docs: $(VENV)/.installed-dev
 	$(BIN)/sphinx-build -q -W --keep-going -c docs . build/docs
 
+# A generic processor also tries the loops for narrow registers.
 test-indices: $(VENV)/.installed-dev
-	STATSMODELS_PRUNE_CHECK_INDICES=1 $(PYTEST) tests/selection/test_against_enumeration.py \
+	STATSMODELS_PRUNE_CHECK_INDICES=1 NUMBA_CPU_NAME=generic $(PYTEST) tests/selection/test_against_enumeration.py \
 		-k "prices or scouting or (proved and (aliased or interactions or wide) and not negativebinomial)"
 
 # Every dependency at the lowest version that setup.cfg allows.

@@ -10,13 +10,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import codegen
+from numba.core.registry import cpu_target
 
 from statsmodels_prune.search.machine.checking import resolved, tagged
 
 LANES = 8
 # The lanes of one register, for loops that need nearly all the registers.
-REGISTER = LANES if "+avx512f" in codegen.get_host_cpu_features() else LANES // 2
+REGISTER = LANES if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else LANES // 2
 INDEX = ir.IntType(32)
 
 
