@@ -31,7 +31,7 @@ from statsmodels_prune.search.worker import WORK_PER_SECOND, root_node
 ALWAYS_SEPARABLE = False
 # The separable tree joins in after this many seconds' work, or none for a linear model, once the block tree
 # has had, or looks to need, this many times the work of preparing it.
-SEPARABLE_AFTER, PREPARATIONS = 0.14, 9.0
+SEPARABLE_AFTER, PREPARATIONS = 0.18, 9.0
 # On a linear model's crowded columns it waits for this many seconds' work.
 CROWDED_AFTER = 2.0
 # These are seconds' worth of work. A search shorter than the first starts no thread.
