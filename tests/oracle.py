@@ -200,7 +200,9 @@ def fit_negative_binomial(x, y, cases):
         return -value + cases @ (special.betaln(theta, y + 1) + np.log(theta + y))
 
     llf, rank = fit_poisson(x, y, cases)
-    return max(llf, -optimize.minimize_scalar(at, bounds=(-4, 9), options={"xatol": 1e-4}).fun), rank + 1
+    nearest = min(np.arange(-10.5, 9, 1.5), key=at)
+    best = optimize.minimize_scalar(at, bounds=(nearest - 1.5, nearest + 1.5), options={"xatol": 1e-4})
+    return max(llf, -best.fun), rank + 1
 
 
 def fit_linear(x, y, cases):

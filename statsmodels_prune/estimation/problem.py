@@ -36,6 +36,8 @@ class Problem:
 
     Attributes
     ----------
+    x : ndarray
+        The design, after `Family.within`.
     transform : ndarray
         Takes working coordinates to the coefficients of the design, the thresholds and log(alpha).
     """
@@ -51,7 +53,7 @@ class Problem:
     ) -> None:
         self.sample, self.firth = sample, firth
         self.family = family = sample.family
-        x = family.within(sample, x)
+        self.x = x = family.within(sample, x)
         self.basis = basis or basis_of(family, x)
         self.has_floor = family.floor > -np.inf
         self.likelihood = sample.likelihood(self.basis.apply(x))

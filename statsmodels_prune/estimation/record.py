@@ -17,6 +17,10 @@ from statsmodels_prune.families import LOG_ZERO, Family
 from statsmodels_prune.storage import stored
 
 _NEAR_SUPREMUM = 1e-7
+# Further along a divergence, working coordinates start to lose the finite part of an estimate.
+_FARTHEST = 2.0**30
+# A maximum is not believed if rounding of the predictors can change its value by this, plus this share.
+_BLUR, _RELATIVE_BLUR = 1e-5, 1e-12
 
 
 @stored("Estimate")
@@ -102,10 +106,11 @@ def record(problem: Problem, best: Maximum, separation: Divergence | None) -> Es
 
     params, diverging = problem.transform @ theta, np.zeros(len(problem.transform), bool)
     if separation is not None:
-        far = _distance_to_supremum(problem, theta, separation, value) * separation.direction
         diverging = separation.affects(problem.transform)
-        params += np.where(diverging, problem.transform @ far, 0.0)
-        theta = theta + far
+        step = np.where(diverging, problem.transform @ separation.direction, 0.0)
+        if (distance := _distance_to_supremum(problem, theta, separation, value)) == _FARTHEST:
+            distance = _distance_past_cells(problem, params, step, value)
+        theta, params = theta + distance * separation.direction, params + distance * step
     if problem.family.has_log_extra:
         params[-1] = np.exp(params[-1]) if params[-1] > LOG_ZERO else 0.0
     params[problem.aliased] = np.nan
@@ -118,7 +123,7 @@ def record(problem: Problem, best: Maximum, separation: Divergence | None) -> Es
         llf=value + problem.constant,
         penalty=penalty,
         n_params=len(theta) + problem.family.n_profiled,
-        converged=best.converged,
+        converged=best.converged and not _is_blurred(problem, best, separation),
         iterations=best.iterations,
         separation=separation,
         diverging=diverging,
@@ -135,10 +140,33 @@ def _distance_to_supremum(
     problem: Problem, theta: np.ndarray, separation: Divergence, supremum: float
 ) -> float:
     with np.errstate(all="ignore"):
-        for distance in 2.0 ** np.arange(2, 31):
+        for distance in 2.0 ** np.arange(2, np.log2(_FARTHEST) + 1):
             far = theta + distance * separation.direction
             value = problem.sample.weights @ problem.likelihood.case_values(far)
             inside = problem.bounds.normals @ far >= problem.bounds.limits - 1e-6
             if value > supremum - _NEAR_SUPREMUM and inside.all():
                 break
     return float(distance)
+
+
+@np.errstate(all="ignore")
+def _distance_past_cells(problem: Problem, params: np.ndarray, step: np.ndarray, supremum: float) -> float:
+    """How far the diverging coefficients must go to outweigh a far cell in a row that they separate."""
+    likelihood = problem.sample.likelihood(problem.x)
+    for distance in _FARTHEST * 2.0 ** np.arange(40):
+        if problem.sample.weights @ likelihood.case_values(params + distance * step) > supremum - _BLUR:
+            return float(distance)
+    return _FARTHEST
+
+
+@np.errstate(all="ignore")
+def _is_blurred(problem: Problem, best: Maximum, separation: Divergence | None) -> bool:
+    """Whether the fit rests on the difference of two predictors that are too large to have its digits."""
+    likelihood, weights, sizes = problem.likelihood, problem.sample.weights, np.abs(best.point.theta)
+    if likelihood.n_equations == 1 and not problem.family.couples_rows:
+        return False
+    allowed = (_BLUR + _RELATIVE_BLUR * abs(best.point.value)) / np.finfo(float).eps
+    if weights.sum() * np.linalg.norm(likelihood.z) * sizes.sum() < allowed:
+        return False
+    scores = problem.limit(likelihood, separation).case_scores(best.point.theta)
+    return bool(weights @ np.abs(scores) @ sizes > allowed)

@@ -7,6 +7,7 @@ the cone of such directions find them all, unless the fit already shows them and
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -117,6 +118,22 @@ class Cone:
 
     def divergence(self) -> Divergence | None:
         """Find every contrast that can go to infinity."""
+        return self._confirmed(*self._rising())
+
+    def divergence_beyond(self, direction: np.ndarray, known: np.ndarray) -> Divergence:
+        """`divergence`, given a direction that raises the `known` contrasts by at least 1."""
+        rest = copy.copy(self)
+        rest._lengths = np.where(known, np.inf, self._lengths)
+        further, rising = rest._rising()
+        identified, unidentified = self._split(np.flatnonzero(~(known | rising)))
+        if rising.any():
+            margins = self.margins(further := unidentified @ (further @ unidentified))
+            further -= 2 * min(margins[known].min(), 0) * direction  # once would just cancel their fall
+            direction = direction + further / margins[rising].min()
+        return Divergence(direction, known | rising, identified, unidentified)
+
+    def _rising(self) -> tuple[np.ndarray, np.ndarray]:
+        """A direction that raises as many contrasts as any can, and which those are."""
         separated, direction = np.zeros(len(self._lengths), bool), np.zeros(self._likelihood.size)
         while np.abs(gain := self._sum(~separated / self._lengths)).max() > _RISES:
             found = self.furthest(gain)
@@ -124,7 +141,7 @@ class Cone:
             if not (rising & ~separated).any():
                 break
             separated, direction = separated | rising, direction + found
-        return self._confirmed(direction, separated)
+        return direction, separated
 
     def _confirmed(self, direction: np.ndarray, separated: np.ndarray) -> Divergence | None:
         """The divergence of these contrasts, if they still rise when the others are held exactly."""

@@ -17,6 +17,7 @@ from statsmodels_prune.estimation.record import Estimate, record
 from statsmodels_prune.estimation.separation import Cone, Divergence, rules_out_separation
 from statsmodels_prune.estimation.starts import outlier_weights, tilted_starts
 from statsmodels_prune.families import LOG_ZERO, Likelihood, Point
+from statsmodels_prune.families.outliers import far_columns
 
 _FIRST_ITERATIONS = 15  # an ascent that needs more is probably chasing a supremum
 _CONFIRMING_ITERATIONS = 3
@@ -128,14 +129,28 @@ def _solve_concave(problem: Problem, maxiter: int) -> tuple[Maximum, _Ascent]:
     if not problem.family.can_diverge or rules_out_separation(problem.likelihood, begun.point):
         return begun if begun.converged else ascent.finish(begun), ascent
     if (separation := ascent.cone.suggested_by(begun.point)) is not None:
-        remainder = _Ascent(problem, separation, maxiter)
+        remainder = _Ascent(problem, separation := _with_far_rows(ascent, separation), maxiter)
         best = remainder.climb(start)
         if rules_out_separation(remainder.objective, best.point, separation.identified):
             return best, remainder
     if (separation := ascent.cone.divergence()) is None:
         return ascent.finish(begun), ascent
-    remainder = _Ascent(problem, separation, maxiter)
+    remainder = _Ascent(problem, _with_far_rows(ascent, separation), maxiter)
     return remainder.climb(start), remainder
+
+
+def _with_far_rows(ascent: _Ascent, separation: Divergence) -> Divergence:
+    """Add the far rows that the other columns separate. Beside a far cell, their rise looks like rounding."""
+    problem = ascent.problem
+    if len(problem.bounds.limits) or not (far := far_columns(problem.x)):
+        return separation
+    near = Problem(problem.likelihood.sample, problem.x * ~np.isin(np.arange(problem.x.shape[1]), [*far]))
+    known = Cone(near.likelihood, near.bounds.normals).divergence() if near.likelihood.size else None
+    if known is None or separation.separated[known.separated].all():
+        return separation
+    transform = problem.transform[: len(near.transform), : problem.likelihood.size]
+    direction = np.linalg.lstsq(transform, near.transform @ known.direction, rcond=0)[0]
+    return ascent.cone.divergence_beyond(direction, known.separated)
 
 
 def _head_start(likelihood: Likelihood, start: np.ndarray) -> np.ndarray:

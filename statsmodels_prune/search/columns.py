@@ -14,6 +14,9 @@ from statsmodels_prune.families.outliers import far_columns, scales_of
 _WORTH_MERGING, _PROBE_ROWS, _MERGED_SHARE = 256, 1000, 0.95
 # Multiplications that preparation may spend on one term, and on all prices: a fraction of a second.
 _MOST_CONDITIONING = _MOST_PRICING = 1e9
+# Another column may need a coefficient as large as a far cell. Past this size, that would magnify the
+# rounding that mixing columns leaves.
+_TOO_FAR_TO_MIX = 1e6
 # A column has an outlier if one cell makes up this share of its norm. Its tails are then this share of it.
 _WILD, _TAIL = 0.5, 0.01
 
@@ -119,6 +122,7 @@ def condition(
     the blocks less their aliased columns. Far columns are mixed with none, since they would swamp them,
     and a very wide term is left for the kernels to reduce if they ever fit it.
     """
+    none_mix = np.abs(x[far]).max(initial=0) > _TOO_FAR_TO_MIX
 
     def retain(block: slice, columns: np.ndarray) -> slice:
         if not columns.all():
@@ -139,7 +143,7 @@ def condition(
         ):
             return retain(block, varies[block])
         against = np.vstack([x[:0], *(x[part] for part in inside)])
-        if any(far[part].any() for part in (block, *inside)):
+        if none_mix or any(far[part].any() for part in (block, *inside)):
             joint = Basis.of(np.vstack([against, x[block]]).T, implicit_constant=terms.intercept)
             return retain(block, ~joint.aliased[len(against) :])
         if inside != [blocks[-1]]:

@@ -106,6 +106,39 @@ def test_a_row_that_is_predicted_perfectly_changes_nothing(family, value):
     np.testing.assert_allclose(fit.bse, clean.bse, rtol=1e-5)
 
 
+def with_code_in_a_separated_row(family, value):
+    """`rare` separates four rows. In one of them `b` is huge, and would have it otherwise."""
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(120, 2)), columns=list("ab")).assign(rare=1 * (np.arange(120) < 4))
+    cuts = [-1, 1] if family in ("ordinal", "mnlogit") else [0]
+    data["y"] = np.digitize(data.b + rng.logistic(size=120), cuts)
+    if family in ("poisson", "negativebinomial"):
+        data["y"] = rng.poisson(np.exp(data.b / 2) * rng.gamma(2, 0.5, 120))
+    data.loc[:3, "y"], data.loc[0, "b"] = 0, value
+    return data
+
+
+@pytest.mark.parametrize("family", ["logit", "probit", "ordinal", "mnlogit", "poisson", "negativebinomial"])
+@pytest.mark.parametrize("value", [1e6, 999999999, 1e12, 1e15])
+def test_a_huge_cell_in_a_separated_row_changes_nothing(family, value):
+    data, build = with_code_in_a_separated_row(family, value), getattr(smp, family)
+    fit, clean = build("y ~ a + b + rare", data).fit(), build("y ~ a + b", data[4:]).fit()
+    assert fit.converged and fit.separation.terms == ("rare",)
+    assert fit.llf == pytest.approx(clean.llf, abs=1e-6)
+    np.testing.assert_allclose(fit.params.loc["b"], clean.params.loc["b"], rtol=1e-5)
+    predicted = np.asarray(fit.predict())
+    np.testing.assert_allclose(predicted[4:], clean.predict(), atol=1e-5)
+    np.testing.assert_allclose(predicted[0], predicted[1], atol=1e-5)
+
+
+def test_a_separated_far_row_does_not_hide_the_separation_of_the_others():
+    data = with_code_in_a_separated_row("logit", 1e12)
+    data.loc[4:, "y"] = 1 * (data.b[4:] > 0)
+    fit = smp.logit("y ~ a + b + rare", data).fit()
+    assert fit.separation.complete
+    np.testing.assert_allclose(fit.predict(), data.y, atol=1e-5)
+
+
 def test_a_fit_that_rounding_defeats_does_not_claim_to_converge():
     """Two classes must tie on a row whose predictors are near 1e13."""
     data, formula = spoilt("mnlogit", 18)

@@ -48,6 +48,11 @@ def with_code(family, value):
     return data
 
 
+@pytest.mark.parametrize("seed", [60332, 60120], ids=["in a separated row", "where two classes must tie"])
+def test_one_huge_code_in_two_rows_gives_no_false_proof(seed):
+    assert {verdict for verdict, _ in fuzzer.fuzz(seed, 3)[1]} <= {"proved", "uncertified"}
+
+
 @pytest.mark.parametrize("value", [99999999, 1e15, -1e15])
 @pytest.mark.parametrize("family", ["logit", "ordinal-logit", "ordinal-probit"])
 def test_a_huge_cell_is_searched_exactly(family, value):
