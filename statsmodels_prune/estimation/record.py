@@ -161,12 +161,11 @@ def _distance_past_cells(problem: Problem, params: np.ndarray, step: np.ndarray,
 
 @np.errstate(all="ignore")
 def _is_blurred(problem: Problem, best: Maximum, separation: Divergence | None) -> bool:
-    """Whether the fit rests on the difference of two predictors that are too large to have its digits."""
-    likelihood, weights, sizes = problem.likelihood, problem.sample.weights, np.abs(best.point.theta)
-    if likelihood.n_equations == 1 and not problem.family.couples_rows:
+    """Whether the fit rests on differences of numbers that are too large to have the digits for them."""
+    likelihood, theta = problem.limit(problem.likelihood, separation), best.point.theta
+    z, allowed = likelihood.z, (_BLUR + _RELATIVE_BLUR * abs(best.point.value)) / np.finfo(float).eps
+    sizes = np.abs(theta[: likelihood.n_slopes]).reshape(likelihood.n_equations, z.shape[1]).sum(axis=0)
+    if likelihood.weights.sum() * max(z.max(initial=0), -z.min(initial=0)) * sizes.sum() < allowed:
         return False
-    allowed = (_BLUR + _RELATIVE_BLUR * abs(best.point.value)) / np.finfo(float).eps
-    if weights.sum() * np.linalg.norm(likelihood.z) * sizes.sum() < allowed:
-        return False
-    scores = problem.limit(likelihood, separation).case_scores(best.point.theta)
-    return bool(weights @ np.abs(scores) @ sizes > allowed)
+    slopes = np.abs(likelihood.case_scores(theta)).sum(axis=1) / (np.abs(z).sum(axis=1) + 1)
+    return bool((likelihood.weights * slopes) @ np.abs(z) @ sizes > allowed)

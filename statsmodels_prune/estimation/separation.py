@@ -8,7 +8,8 @@ the cone of such directions find them all, unless the fit already shows them and
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -16,10 +17,12 @@ from scipy import linalg
 from statsmodels_prune.estimation.basis import stacked_triangle
 from statsmodels_prune.estimation.projection import project_on_cone
 from statsmodels_prune.families import Likelihood, Point, row_blocks
-from statsmodels_prune.families.outliers import graded
+from statsmodels_prune.families.outliers import FAR, graded
 from statsmodels_prune.storage import stored
 
 _RISES = 1e-7
+# Along a unit direction, a contrast that rises less may be rounding. The second is per length of a far row.
+_ROUNDING, _FAR_ROUNDING = 1e-10, 1e-12
 # No row's curvature exceeds its slope by more than this before both underflow (cloglog comes nearest).
 _CURVATURE_PER_SLOPE = 1e3
 
@@ -124,13 +127,11 @@ class Cone:
         """`divergence`, given a direction that raises the `known` contrasts by at least 1."""
         rest = copy.copy(self)
         rest._lengths = np.where(known, np.inf, self._lengths)
-        further, rising = rest._rising()
-        identified, unidentified = self._split(np.flatnonzero(~(known | rising)))
-        if rising.any():
-            margins = self.margins(further := unidentified @ (further @ unidentified))
-            further -= 2 * min(margins[known].min(), 0) * direction  # once would just cancel their fall
-            direction = direction + further / margins[rising].min()
-        return Divergence(direction, known | rising, identified, unidentified)
+        if (further := self._confirmed(*rest._rising(), known)) is None:
+            return Divergence(direction, known, *self._split(np.flatnonzero(~known)))
+        # Once their fall would only cancel it, and rounding could then leave them on the wrong side.
+        fall = max(-self.margins(further.direction)[known].min(), 0.0)
+        return replace(further, direction=further.direction + (1 + 2 * fall) * direction)
 
     def _rising(self) -> tuple[np.ndarray, np.ndarray]:
         """A direction that raises as many contrasts as any can, and which those are."""
@@ -143,20 +144,24 @@ class Cone:
             separated, direction = separated | rising, direction + found
         return direction, separated
 
-    def _confirmed(self, direction: np.ndarray, separated: np.ndarray) -> Divergence | None:
-        """The divergence of these contrasts, if they still rise when the others are held exactly."""
-        if not separated.any():
+    def _confirmed(self, direction: np.ndarray, rising: np.ndarray, known: Any = False) -> Divergence | None:
+        """The divergence of these contrasts, if they still rise when all but the `known` are held exactly."""
+        if not rising.any():
             return None
-        identified, unidentified = self._split(np.flatnonzero(~separated))
+        identified, unidentified = self._split(np.flatnonzero(~(rising | known)))
         direction = unidentified @ (direction @ unidentified)
-        least = self.margins(direction)[separated].min()
-        if least <= 1e-10 * np.abs(direction).max():
-            return None
-        return Divergence(direction / least, separated, identified, unidentified)
+        margins, is_far = self.margins(direction), self._lengths > FAR
+        rounding = np.where(is_far, _FAR_ROUNDING * self._lengths, _ROUNDING) * np.abs(direction).max()
+        if (stalled := rising & (margins <= rounding)).any():
+            # The tolerance of the others lets any far row seem to rise, so it says nothing against them.
+            return self._confirmed(direction, rising & ~stalled, known) if is_far[stalled].all() else None
+        return Divergence(direction / margins[rising].min(), rising | known, identified, unidentified)
 
     def _split(self, contrasts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = self._likelihood.size
-        blocks = (self._rows(contrasts[part]) for part in row_blocks(len(contrasts), size))
+        # The basis has axes along all far rows, but those that are left may now be slanted.
+        turn = graded(self._rows(contrasts[self._lengths[contrasts] > FAR]))
+        blocks = (self._rows(contrasts[part]) @ turn for part in row_blocks(len(contrasts), size))
         triangle = stacked_triangle(blocks, size)
         # Only an axis along a far row is much longer than the root of the number of rows.
         scale = np.maximum(np.linalg.norm(triangle, axis=0), np.sqrt(len(self._likelihood.z)))
@@ -165,7 +170,7 @@ class Cone:
         unidentified, identified = np.split(
             np.linalg.qr((axes[size - n_null :] / scale).T, "complete")[0], [n_null], axis=1
         )
-        return identified @ graded(triangle @ identified), unidentified
+        return turn @ identified @ graded(triangle @ identified), turn @ unidentified
 
     def _rows(self, contrasts: np.ndarray) -> np.ndarray:
         """The contrasts with these ascending numbers, as rows of coefficients."""

@@ -128,25 +128,25 @@ def _solve_concave(problem: Problem, maxiter: int) -> tuple[Maximum, _Ascent]:
     )
     if not problem.family.can_diverge or rules_out_separation(problem.likelihood, begun.point):
         return begun if begun.converged else ascent.finish(begun), ascent
-    if (separation := ascent.cone.suggested_by(begun.point)) is not None:
-        remainder = _Ascent(problem, separation := _with_far_rows(ascent, separation), maxiter)
+    if (suggested := ascent.cone.suggested_by(begun.point)) is not None:
+        remainder = _Ascent(problem, separation := _with_far_rows(ascent, suggested) or suggested, maxiter)
         best = remainder.climb(start)
         if rules_out_separation(remainder.objective, best.point, separation.identified):
             return best, remainder
-    if (separation := ascent.cone.divergence()) is None:
+    if (separation := _with_far_rows(ascent, ascent.cone.divergence())) is None:
         return ascent.finish(begun), ascent
-    remainder = _Ascent(problem, _with_far_rows(ascent, separation), maxiter)
+    remainder = _Ascent(problem, separation, maxiter)
     return remainder.climb(start), remainder
 
 
-def _with_far_rows(ascent: _Ascent, separation: Divergence) -> Divergence:
+def _with_far_rows(ascent: _Ascent, separation: Divergence | None) -> Divergence | None:
     """Add the far rows that the other columns separate. Beside a far cell, their rise looks like rounding."""
     problem = ascent.problem
     if len(problem.bounds.limits) or not (far := far_columns(problem.x)):
         return separation
     near = Problem(problem.likelihood.sample, problem.x * ~np.isin(np.arange(problem.x.shape[1]), [*far]))
     known = Cone(near.likelihood, near.bounds.normals).divergence() if near.likelihood.size else None
-    if known is None or separation.separated[known.separated].all():
+    if known is None or (separation and separation.separated[known.separated].all()):
         return separation
     transform = problem.transform[: len(near.transform), : problem.likelihood.size]
     direction = np.linalg.lstsq(transform, near.transform @ known.direction, rcond=0)[0]

@@ -108,6 +108,8 @@ def offer_carefully(
     found = fit(terms)
     if terms in problem.unsettled:
         rule.doubt(found._replace(deviance=max(bound, 0.0)), UNSETTLED)
+        if found.deviance < bound + problem.margin:  # it did not converge, so only rounding took it there
+            return False
     if passed := found.deviance < limit_of(found, rule, problem) and _earns_its_terms(
         found, rule, problem, fit
     ):
