@@ -43,11 +43,14 @@ def response(family, eta, rng):
     return {"y": pd.qcut(latent, 3 if family.startswith(("ordinal", "multi")) else 2, labels=False)}
 
 
-def simulate(seed):
-    """A family, a kind of fault, a formula's terms and a table."""
+def simulate(seed, coded=False):
+    """A family, a kind of fault, a formula's terms and a table. `coded` puts huge cells in separated rows."""
     rng = np.random.default_rng([11, seed])
     family, fault = list(FAMILIES)[seed % len(FAMILIES)], FAULTS[seed // len(FAMILIES) % len(FAULTS)]
-    faults = rng.choice(FAULTS[1:-1], 2, replace=False) if fault == "several" else [fault]
+    if coded:
+        fault, faults = "coded", ["outliers", "separation"]
+    else:
+        faults = rng.choice(FAULTS[1:-1], 2, replace=False) if fault == "several" else [fault]
     n = 24 if family == "cox" else 3 * int(rng.integers(10, 25))
     x = rng.normal(size=(n, 5)) + rng.uniform(0, 1) * rng.normal(size=(n, 1))
     eta = x @ (rng.normal(size=5) * rng.choice([0, 0.5, 1.5], 5))
@@ -63,7 +66,7 @@ def simulate(seed):
     if "separation" in faults:
         low = data.y <= data.y.quantile(0.2)
         data["c"] = [1.0 * (low & (low.cumsum() <= rng.integers(1, 6))), data.y + rng.normal(0, 0.2, n)][
-            rng.integers(2)
+            0 if coded else rng.integers(2)
         ]
         data["f"] = data.f.where(low | (data.f != "r") | (rng.random() < 0.5), "p")
     if "near copies" in faults:
@@ -71,9 +74,10 @@ def simulate(seed):
             gap = 10 ** rng.uniform(-6.5, -3) * data[one].std()
             data[other] = data[one] + gap * x[:, "abcde".index(other)]
     if "outliers" in faults:
-        code = rng.choice([-1, 1]) * 10 ** rng.uniform(4, 15)
+        digits = 7 if coded else 4, 15
+        code = rng.choice([-1, 1]) * 10 ** rng.uniform(*digits)
         for name in rng.choice(list("abe"), rng.integers(1, 3), replace=False):
-            code = code if rng.random() < 0.5 else rng.choice([-1, 1]) * 10 ** rng.uniform(4, 15)
+            code = code if rng.random() < 0.5 else rng.choice([-1, 1]) * 10 ** rng.uniform(*digits)
             data.loc[rng.choice(4, rng.choice([1, 1, 1, 3])), name] = code
     if "huge weights" in faults and family not in ("cox", "clogit"):
         data["cases"] = np.round(10 ** (rng.uniform(2, 9) * rng.random(n) ** rng.choice([0, 1, 20])))
@@ -125,9 +129,9 @@ def objection(found, listed, by_size, every, options, tolerance):
     return None if len(got) == len(listed) else f"it lists {got}, not {listed}"
 
 
-def fuzz(seed, searches=SEARCHES_PER_SET):
+def fuzz(seed, searches=SEARCHES_PER_SET, coded=False):
     """Search one simulated table. Returns its fault, and for each search a verdict and a remark."""
-    family, fault, formula, data = simulate(seed)
+    family, fault, formula, data = simulate(seed, coded)
     rng, verdicts = np.random.default_rng(seed), []
     model = FAMILIES[family](
         f"y ~ {formula}", data, **({"freq_weights": "cases"} if data.cases.max() > 1 else {})
@@ -160,6 +164,7 @@ def main():
     parser.add_argument("--minutes", type=float, default=np.inf, help="stop sooner after this long")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--seeds", type=int, nargs="*", help="these tables in place of a range")
+    parser.add_argument("--coded", action="store_true", help="only huge cells in separated rows")
     parser.add_argument("--show", nargs="*", default=["false", "crashed"], help="the verdicts to print")
     args, counts, started = parser.parse_args(), Counter(), time.process_time()
     deadline = time.monotonic() + 60 * args.minutes
@@ -167,7 +172,7 @@ def main():
     for seed in args.seeds or takewhile(lambda _: counts.total() < args.searches, count(args.first_seed)):
         if time.monotonic() > deadline:
             break
-        fault, verdicts = fuzz(seed)
+        fault, verdicts = fuzz(seed, coded=args.coded)
         counts.update((fault, verdict) for verdict, _ in verdicts)
         for verdict, remark in dict(verdicts[::-1]).items():
             if verdict in args.show:

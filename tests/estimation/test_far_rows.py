@@ -131,6 +131,14 @@ def test_a_huge_cell_in_a_separated_row_changes_nothing(family, value):
     np.testing.assert_allclose(predicted[0], predicted[1], atol=1e-5)
 
 
+@pytest.mark.parametrize("value", [-2e8, -1e9, -1e12])
+def test_a_far_row_is_not_separated_along_with_others(value):
+    data = with_code_in_a_separated_row("logit", 0.0)
+    data.loc[data.y[4:].idxmax(), "b"] = value
+    fit, clean = smp.logit("y ~ a + b + rare", data).fit(), smp.logit("y ~ a + b", data[4:]).fit()
+    assert fit.converged and fit.llf == pytest.approx(clean.llf, abs=1e-6)
+
+
 def test_a_separated_far_row_does_not_hide_the_separation_of_the_others():
     data = with_code_in_a_separated_row("logit", 1e12)
     data.loc[4:, "y"] = 1 * (data.b[4:] > 0)

@@ -53,6 +53,11 @@ def test_one_huge_code_in_two_rows_gives_no_false_proof(seed):
     assert {verdict for verdict, _ in fuzzer.fuzz(seed, 3)[1]} <= {"proved", "uncertified"}
 
 
+@pytest.mark.parametrize("seed", [80001, 80078, 91085, 91094, 100038])
+def test_huge_cells_in_separated_rows_give_no_false_proof(seed):
+    assert {verdict for verdict, _ in fuzzer.fuzz(seed, 3, coded=True)[1]} <= {"proved", "uncertified"}
+
+
 @pytest.mark.parametrize("value", [99999999, 1e15, -1e15])
 @pytest.mark.parametrize("family", ["logit", "ordinal-logit", "ordinal-probit"])
 def test_a_huge_cell_is_searched_exactly(family, value):
