@@ -162,10 +162,6 @@ def _distance_past_cells(problem: Problem, params: np.ndarray, step: np.ndarray,
 @np.errstate(all="ignore")
 def _is_blurred(problem: Problem, best: Maximum, separation: Divergence | None) -> bool:
     """Whether the fit rests on differences of numbers that are too large to have the digits for them."""
-    if separation is not None:  # the rows that are left must not feel its direction
-        felt = np.linalg.norm(separation.direction @ separation.identified)
-        if felt > _BLUR * np.linalg.norm(separation.direction):
-            return True
     likelihood, theta = problem.limit(problem.likelihood, separation), best.point.theta
     z, allowed = likelihood.z, (_BLUR + _RELATIVE_BLUR * abs(best.point.value)) / np.finfo(float).eps
     sizes = np.abs(theta[: likelihood.n_slopes]).reshape(likelihood.n_equations, z.shape[1]).sum(axis=0)

@@ -20,7 +20,7 @@ from statsmodels_prune.families import Likelihood, Point, row_blocks
 from statsmodels_prune.families.outliers import FAR, graded
 from statsmodels_prune.storage import stored
 
-_RISES = 1e-7
+_RISES, _FELT = 1e-7, 1e-5
 # Along a unit direction, a contrast that rises less may be rounding. The second is per length of a far row.
 _ROUNDING, _FAR_ROUNDING = 1e-10, 1e-12
 # No row's curvature exceeds its slope by more than this before both underflow (cloglog comes nearest).
@@ -46,6 +46,11 @@ class Divergence:
     separated: np.ndarray
     identified: np.ndarray
     unidentified: np.ndarray
+
+    @property
+    def is_felt(self) -> bool:
+        """Whether the direction moves the other contrasts too, as rounding beside a far row can make it."""
+        return bool(np.linalg.norm(self.direction @ self.identified) > _FELT * np.linalg.norm(self.direction))
 
     def affects(self, functions: np.ndarray) -> np.ndarray:
         """Which linear functions of the parameters, one to a row, have no finite estimate."""

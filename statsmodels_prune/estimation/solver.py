@@ -129,9 +129,10 @@ def _solve_concave(problem: Problem, maxiter: int) -> tuple[Maximum, _Ascent]:
     if not problem.family.can_diverge or rules_out_separation(problem.likelihood, begun.point):
         return begun if begun.converged else ascent.finish(begun), ascent
     if (suggested := ascent.cone.suggested_by(begun.point)) is not None:
-        remainder = _Ascent(problem, separation := _with_far_rows(ascent, suggested) or suggested, maxiter)
+        suggested = _with_far_rows(ascent, suggested) or suggested
+        remainder = _Ascent(problem, suggested, maxiter)
         best = remainder.climb(start)
-        if rules_out_separation(remainder.objective, best.point, separation.identified):
+        if rules_out_separation(remainder.objective, best.point, suggested.identified):
             return best, remainder
     if (separation := _with_far_rows(ascent, ascent.cone.divergence())) is None:
         return ascent.finish(begun), ascent
@@ -150,7 +151,8 @@ def _with_far_rows(ascent: _Ascent, separation: Divergence | None) -> Divergence
         return separation
     transform = problem.transform[: len(near.transform), : problem.likelihood.size]
     direction = np.linalg.lstsq(transform, near.transform @ known.direction, rcond=0)[0]
-    return ascent.cone.divergence_beyond(direction, known.separated)
+    wider = ascent.cone.divergence_beyond(direction, known.separated)
+    return separation if wider.is_felt else wider
 
 
 def _head_start(likelihood: Likelihood, start: np.ndarray) -> np.ndarray:

@@ -122,6 +122,11 @@ class SearchProblem:
         """Which rows of `x` have an outlier, and those rows with their tails cut off."""
         return tamed(self.x[:, : len(self.sample.y)])
 
+    @property
+    def farthest(self) -> float:
+        """The largest far cell, in usual distances of its column."""
+        return float(np.abs(self.x[self.far]).max(initial=0))
+
     @cached_property
     def noise(self) -> float:
         """The rounding error of a deviance."""

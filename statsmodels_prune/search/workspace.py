@@ -133,7 +133,7 @@ def _fits(solver: state.Solver, levels: int, widest: int, stride: int) -> state.
     fits = state.Fit(levels)
     fits.params, fits.beta, fits.peak = np.zeros((levels, stride), np.int64), *zeros(2, levels, stride)
     fits.inverse, fits.null = zeros(levels, widest + 1, stride), zeros(levels, widest + 1, stride)
-    fits.level = np.arange(levels)
+    fits.level = np.arange(levels)  # type: ignore[assignment]
     solver.anchors = zeros(levels, len(solver.rows.weight))
     solver.bases = zeros(levels, 3 * solver.rows.count * solver.lends)
     return fits

@@ -31,6 +31,8 @@ _TIES = 200
 _CLEAR_FAILURE = 0.6
 # Without a bound on the complete model to check, candidates are screened so many at a time.
 _TERMS_AT_ONCE = 100
+# Beside a cell this far out, both solvers can misjudge what a separated row says of the rank.
+_TOO_FAR_FOR_SEPARATION = 1e12
 
 
 def agrees(best: Results, winner: Entry) -> bool:
@@ -73,6 +75,11 @@ class Audit:
             return f"rounding keeps a second solver from fitting {error}"
 
     def _objections(self, winner: Entry, fit: _Fit) -> Iterator[str]:
+        if self.problem.farthest > _TOO_FAR_FOR_SEPARATION:
+            complete = self._fit(tuple(range(len(self.terms.spans))))
+            if complete and complete.found.separation:
+                yield "some rows are separated, and a cell is too large for rounding to tell which"
+
         held, margins, rivals = set(winner.terms), self.terms.margins, self.problem.rivals
         prices = dict(zip(self.problem.free, self.problem.price.tolist(), strict=True))
         least_df = winner.df_model - self.scale.baselines[-1].implied  # a term may bring the constant
