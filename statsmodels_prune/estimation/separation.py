@@ -20,7 +20,9 @@ from statsmodels_prune.families import Likelihood, Point, row_blocks
 from statsmodels_prune.families.outliers import FAR, graded
 from statsmodels_prune.storage import stored
 
-_RISES, _FELT = 1e-7, 1e-5
+_RISES = 1e-7
+# A direction with more than this share in the identified directions is far past their rounding.
+_FELT = 1e-5
 # Along a unit direction, a contrast that rises less may be rounding. The second is per length of a far row.
 _ROUNDING, _FAR_ROUNDING = 1e-10, 1e-12
 # No row's curvature exceeds its slope by more than this before both underflow (cloglog comes nearest).

@@ -114,7 +114,13 @@ def tamed(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def condition(
-    x: np.ndarray, far: np.ndarray, varies: np.ndarray, blocks: list[slice], terms: Terms, kept: Sequence[int]
+    x: np.ndarray,
+    far: np.ndarray,
+    farthest: float,
+    varies: np.ndarray,
+    blocks: list[slice],
+    terms: Terms,
+    kept: Sequence[int],
 ) -> list[slice]:
     """Make each term's block of `x` orthonormal, and orthogonal to the terms that it never goes without.
 
@@ -122,7 +128,6 @@ def condition(
     the blocks less their aliased columns. Far columns are mixed with none, since they would swamp them,
     and a very wide term is left for the kernels to reduce if they ever fit it.
     """
-    none_mix = np.abs(x[far]).max(initial=0) > _TOO_FAR_TO_MIX
 
     def retain(block: slice, columns: np.ndarray) -> slice:
         if not columns.all():
@@ -143,7 +148,7 @@ def condition(
         ):
             return retain(block, varies[block])
         against = np.vstack([x[:0], *(x[part] for part in inside)])
-        if none_mix or any(far[part].any() for part in (block, *inside)):
+        if farthest > _TOO_FAR_TO_MIX or any(far[part].any() for part in (block, *inside)):
             joint = Basis.of(np.vstack([against, x[block]]).T, implicit_constant=terms.intercept)
             return retain(block, ~joint.aliased[len(against) :])
         if inside != [blocks[-1]]:

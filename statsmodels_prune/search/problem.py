@@ -62,6 +62,8 @@ class SearchProblem:
         The map between a sub-model's deviance and its log-likelihood.
     x : ndarray
         The conditioned columns, one in each row, and `far`, which of them have far cells.
+    farthest : float
+        The largest far cell, in usual distances of its column.
     unsettled : set of tuple
         The sub-models whose `refit` did not converge, so that its deviance is only an upper bound.
     """
@@ -87,7 +89,10 @@ class SearchProblem:
             blocks[term] = slice(0, 0) if term in self.kept else slice(start, stop)
         blocks.append(slice(ends[len(others)], ends[-1]))
         self.far, self.nearness, varies = standardise(self.x[:, :count], self.intercept)
-        *blocks, self.kept_block = condition(self.x[:, :count], self.far, varies, blocks, terms, self.kept)
+        self.farthest = float(np.abs(self.x[self.far]).max(initial=0))
+        *blocks, self.kept_block = condition(
+            self.x[:, :count], self.far, self.farthest, varies, blocks, terms, self.kept
+        )
 
         useful = {term for term in others if blocks[term].stop > blocks[term].start}
         if terms.excludes:
@@ -121,11 +126,6 @@ class SearchProblem:
     def tamed_columns(self) -> tuple[np.ndarray, np.ndarray]:
         """Which rows of `x` have an outlier, and those rows with their tails cut off."""
         return tamed(self.x[:, : len(self.sample.y)])
-
-    @property
-    def farthest(self) -> float:
-        """The largest far cell, in usual distances of its column."""
-        return float(np.abs(self.x[self.far]).max(initial=0))
 
     @cached_property
     def noise(self) -> float:
